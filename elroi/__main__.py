@@ -1,0 +1,3 @@
+from elroi.cli.main import main
+
+main()

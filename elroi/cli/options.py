@@ -1,0 +1,70 @@
+"""Arguments and flags that several commands share."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from elroi.decoding import decode
+from elroi.errors import InputError
+from elroi.limits import MAX_PROMPT_BYTES
+
+
+class Text(click.ParamType[str]):
+    """Words that the user typed, read as UTF-8 even where the locale says ASCII."""
+
+    name = "text"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return decode(os.fsencode(value), "An argument")
+        return value
+
+
+TEXT = Text()
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+squads_option = click.option(
+    "--squads",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of squads. By default ./squads, or else the examples in Elroi's home.",
+)
+var_option = click.option(
+    "--var", "variables", multiple=True, type=TEXT, metavar="NAME=VALUE", help="A value for a {placeholder}."
+)
+model_option = click.option(
+    "--model",
+    "models",
+    multiple=True,
+    type=TEXT,
+    metavar="[AGENT=]MODEL",
+    help="The model of one agent, or of all but the judge.",
+)
+
+
+def parse_variables(pairs: Sequence[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--var {pair} has no value. Write it as --var {pair}=VALUE.")
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def parse_models(choices: Sequence[str]) -> dict[str, str]:
+    """`--model` flags by agent. The key `*` stands for every agent."""
+    pairs = (choice.partition("=") if "=" in choice else ("*", "", choice) for choice in choices)
+    return {agent.strip(): model.strip() for agent, _, model in pairs}
+
+
+def text_or_stdin(value: str) -> str:
+    """`-` stands for standard input."""
+    if value != "-":
+        return value
+    # UTF-16 takes twice the bytes; whatever is longer still is refused without being read to its end.
+    data = sys.stdin.buffer.read(2 * MAX_PROMPT_BYTES + 4)
+    if len(data) > 2 * MAX_PROMPT_BYTES + 2:
+        raise InputError("Standard input holds more than the limit of 1 MB. Send a shorter text.")
+    return decode(data, "Standard input").replace("\r\n", "\n").removesuffix("\n")

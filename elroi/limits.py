@@ -1,0 +1,8 @@
+"""The sizes past which input is refused."""
+
+MAX_SQUAD_BYTES = 5 * 1024 * 1024
+MAX_AGENTS = 200
+MAX_MANAGER_LEVELS = 8
+MAX_PLAN_STEPS = 50
+MAX_PROMPT_BYTES = 1024 * 1024
+MAX_CASES = 10_000

@@ -1,0 +1,1 @@
+"""One interface over OpenAI, Anthropic and the simulator, with routing and prices."""

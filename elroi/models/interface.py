@@ -1,0 +1,176 @@
+"""What the engine asks of a model, and what it gets back, whichever provider answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from elroi.errors import ElroiError
+from elroi.squad.schema import Agent, Squad
+
+CallKind = Literal["plan", "step", "answer", "judge"]
+
+FailureKind = Literal[
+    "auth",
+    "quota",
+    "unknown_model",
+    "bad_request",
+    "context_too_long",
+    "rate_limit",
+    "server",
+    "connection",
+    "timeout",
+    "broken_stream",
+    "empty",
+    "refusal",
+]
+
+PERMANENT: frozenset[str] = frozenset({"auth", "quota", "unknown_model", "bad_request", "context_too_long"})
+"""Another attempt cannot mend these, so they open the circuit breaker at once."""
+
+OUTAGES: frozenset[str] = frozenset(
+    {"auth", "quota", "unknown_model", "rate_limit", "server", "connection", "timeout", "broken_stream"}
+)
+"""These are the provider's failures, and say nothing of how well a model answers."""
+
+
+class Usage(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    input_tokens: int
+    """Everything sent, cached tokens included."""
+    output_tokens: int
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    estimated: bool = False
+    """The provider gave no count, so this one comes from the length of the text."""
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class ToolCall(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str
+    name: str
+    arguments: str
+    """JSON, exactly as the model wrote it. It may be invalid."""
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    """For the role `tool`: the call that this answers."""
+    is_error: bool = False
+    provider_state: Any = None
+    """For the role `assistant`: the `Reply.provider_state` of that turn."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a call is about, so that the simulator can shape its reply. Real providers never see it."""
+
+    kind: CallKind
+    squad: Squad
+    agent: Agent
+    request: str
+    instruction: str = ""
+    outputs: tuple[str, ...] = ()
+    """The outputs of the steps in the context, in plan order. For a judge, the answer comes last."""
+    feedback: str = ""
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    model: str
+    """A resolved name: `provider/model`."""
+    system: str
+    messages: tuple[Message, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for structured output, in the strict subset. Its `title` is its name."""
+    tools: tuple[ToolSpec, ...] = ()
+    allow_tool_calls: bool = True
+    """False in the last round: the tools stay declared, but the model must answer."""
+    brief: Brief | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """The reply without its reasoning. Blank only beside tool calls, or when cut off."""
+    usage: Usage
+    finish_reason: str
+    """In the provider's own word."""
+    cut_off: bool = False
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    raw: Mapping[str, Any] = field(default_factory=dict)
+    """The provider's reply, put together from its stream."""
+    provider_state: Any = None
+    """JSON that the provider wants back with tool results, such as signed thinking blocks."""
+
+
+class ModelError(ElroiError):
+    """A call failed. The message holds no key, and names the cause and the cure."""
+
+    def __init__(self, message: str, kind: FailureKind, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.usage = usage
+        """What the failed try consumed, where it got as far as consuming anything."""
+
+    @property
+    def permanent(self) -> bool:
+        return self.kind in PERMANENT
+
+
+class Listener(Protocol):
+    """Told what happens during one call, as it happens."""
+
+    def sending(self, body: Mapping[str, Any]) -> None:
+        """This exact body is about to go on the wire. Called for every try."""
+
+    def text(self, piece: str) -> None: ...
+
+    def reasoning(self, piece: str) -> None: ...
+
+    def retrying(self, error: ModelError, wait_seconds: float) -> None:
+        """A try failed and another follows. What it streamed no longer counts."""
+
+    def note(self, message: str) -> None:
+        """The request was adapted to the model, for instance by leaving an option out."""
+
+
+class Models(Protocol):
+    """The models that one run can reach, with that run's keys."""
+
+    def resolve(self, name: str) -> str:
+        """Turn an alias or a bare name into `provider/model`, or raise `SettingsError`. No network."""
+
+    async def complete(self, request: ModelRequest, listener: Listener | None = None) -> Reply:
+        """Stream one reply, with up to three tries, or raise `ModelError`."""
+
+    def cost(self, model: str, usage: Usage) -> float | None:
+        """In dollars, or None where the price is unknown."""
+
+
+def is_simulated(model: str) -> bool:
+    return model.startswith("simulated/")
+
+
+def estimate_tokens(text: str) -> int:
+    return (len(text) + 3) // 4

@@ -1,0 +1,138 @@
+"""The shape of `squad.yaml`, and the checked squad that a run uses.
+
+Each field is described here once; the JSON Schema, the editor's help and the reference come from it.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from elroi.text import excerpt, fold
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Check(Part):
+    """One free test of an answer. Exactly one field is set."""
+
+    contains: str | None = Field(None, description="Text that the answer must hold, in any letter case.")
+    not_contains: str | None = Field(None, description="Text that the answer must not hold.")
+    regex: str | None = Field(None, description="A regular expression that must match in the answer.")
+    max_words: int | None = Field(None, ge=1, description="The most words that the answer may have.")
+    json_schema: dict[str, Any] | None = Field(None, description="A JSON Schema that the answer must fit.")
+
+    @model_validator(mode="after")
+    def _is_one_test(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("give exactly one of contains, not_contains, regex, max_words or json_schema")
+        return self
+
+
+class QualityGate(Part):
+    min_axioma_score: float = Field(
+        70, ge=0, le=100, description="The lowest score that is accepted. 0 scores but never retries."
+    )
+    max_attempts: int = Field(3, ge=1, le=3, description="Attempts before the circuit breaker opens.")
+    judge: str = Field("fast", description="The model that scores.")
+    criteria: str = Field("", description="What the judge should look for.")
+    checks: tuple[Check, ...] = Field((), description="Free tests that run before the judge.")
+    steps: Literal["skip", "score", "enforce"] = Field(
+        "skip", description="Whether each step is left alone, scored, or scored and retried."
+    )
+
+
+class Limits(Part):
+    max_calls: int = Field(200, ge=1, description="The most model calls in a run.")
+    max_tokens: int | None = Field(None, ge=1, description="The most tokens in a run, in and out.")
+    max_cost_usd: float | None = Field(None, gt=0, description="The most that a run may cost, in dollars.")
+
+
+class Agent(Part):
+    id: str = Field(description="What plans and other agents call it. By default, a slug of the name.")
+    name: str = Field(description="What people see.")
+    short_description: str = Field("", description="What a manager knows of this agent.")
+    description: str = Field("", description="The agent's own persona and knowledge.")
+    model: str | None = Field(None, description="`fast`, `strong` or `provider/model`.")
+    planning_model: str | None = Field(None, description="Writes a manager's plan. By default, `model`.")
+    subagents: tuple[str, ...] = Field((), description="The agents that it manages, by id or name.")
+    context: Literal["dependencies", "all"] = Field(
+        "dependencies",
+        description="What this manager's steps see: the outputs that they depend on, or all earlier ones.",
+    )
+    tools: tuple[str, ...] = Field((), description="Built-in tools, or MCP servers from `config.yaml`.")
+    options: dict[str, Any] = Field({}, description="Model options, such as `temperature` or `max_tokens`.")
+
+    @property
+    def is_manager(self) -> bool:
+        return bool(self.subagents)
+
+    @property
+    def summary(self) -> str:
+        """What a manager is told of this agent."""
+        return self.short_description or excerpt(self.description, 200)
+
+
+class ScriptedReply(Part):
+    """One entry of `simulated.yaml`. The simulator gives the first entry that matches a call."""
+
+    agent: str | None = Field(None, description="The agent's id. By default, any agent.")
+    kind: Literal["plan", "step", "answer", "judge"] | None = Field(
+        None, description="The kind of call. By default, a step or an answer."
+    )
+    when: tuple[str, ...] = Field((), description="Texts that must all be in the context.")
+    unless: tuple[str, ...] = Field((), description="Texts that must not be in the context.")
+    reply: str = Field(description="What the simulator says.")
+
+
+class Squad(Part):
+    """A checked squad: `lead` and every entry of `subagents` is the id of one of its agents."""
+
+    id: str = Field(description="The name of the squad's folder.")
+    name: str = Field(description="What people see.")
+    description: str = Field("", description="What the squad is for.")
+    lead: str = Field(description="Who gets the request. By default, the one agent that nobody manages.")
+    model: str | None = Field(None, description="The model of every agent that names none.")
+    quality_gate: QualityGate | None = Field(
+        default_factory=QualityGate, description="How answers are judged. `false` turns judging off."
+    )
+    limits: Limits = Field(default_factory=Limits, description="A run that would pass one of these stops.")
+    agents: tuple[Agent, ...] = Field(description="The squad's agents.")
+    examples: tuple[str, ...] = Field((), description="Prompts that the app offers as buttons.")
+    variables: dict[str, str | None] = Field(
+        {}, description="Names that stand as `{name}` in the squad's texts, each with its value if it has one."
+    )
+    script: tuple[ScriptedReply, ...] = Field((), description="The replies in `simulated.yaml`.")
+
+    def agent(self, agent_id: str) -> Agent:
+        return next(agent for agent in self.agents if agent.id == agent_id)
+
+    def find_agent(self, name: str) -> Agent | None:
+        """The agent with this id or name, regardless of case, accents, quotes and bold."""
+        wanted = fold(name)
+        exact = (agent for agent in self.agents if name in (agent.id, agent.name))
+        loose = (agent for agent in self.agents if wanted and wanted in (fold(agent.id), fold(agent.name)))
+        return next(exact, None) or next(loose, None)
+
+    def team(self, agent_id: str) -> Iterator[Agent]:
+        """An agent and everyone under it, each once."""
+        seen, waiting = {agent_id}, [agent_id]
+        while waiting:
+            agent = self.agent(waiting.pop(0))
+            yield agent
+            waiting.extend(other for other in agent.subagents if other not in seen)
+            seen.update(agent.subagents)
+
+    def with_agent(self, agent_id: str, **changes: Any) -> "Squad":
+        agents = (a.model_copy(update=changes) if a.id == agent_id else a for a in self.agents)
+        return self.model_copy(update={"agents": tuple(agents)})
+
+    @property
+    def version(self) -> str:
+        """Names what the squad means: comments, layout, its folder and example prompts do not count."""
+        content = self.model_dump(mode="json", exclude={"id", "examples", "script"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]

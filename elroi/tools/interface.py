@@ -1,0 +1,38 @@
+"""What the engine asks of tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from elroi.models.interface import ToolCall, ToolSpec
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+    cut: bool = False
+    """The result was too long. `text` is its start, and says so."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The functions that a list of tool names comes to."""
+
+    specs: tuple[ToolSpec, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """One for each name that is unknown or whose server cannot be reached, with its cure."""
+
+
+class Tools(Protocol):
+    """The tools of one run."""
+
+    async def offer(self, names: Sequence[str]) -> Offer: ...
+
+    async def call(self, names: Sequence[str], call: ToolCall) -> ToolResult:
+        """Run a function that `names` offers. Every failure comes back as a result, for the model to read."""
+
+    def read_only(self, names: Sequence[str]) -> bool:
+        """Whether it is certain, without asking a server, that none of these can change anything."""
+
+    async def aclose(self) -> None: ...

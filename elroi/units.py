@@ -1,0 +1,34 @@
+"""Numbers as people read them. What is not known shows as unknown, never as zero."""
+
+UNKNOWN = "unknown"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return UNKNOWN
+    if ms < 999.5:
+        return f"{ms:.0f} ms"
+    if ms < 59_950:
+        return f"{ms / 1000:.1f} s"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def tokens(count: float | None, estimated: bool = False) -> str:
+    return UNKNOWN if count is None else f"{'≈' if estimated else ''}{count:,.0f}"
+
+
+def cost(usd: float | None) -> str:
+    if usd is None:
+        return UNKNOWN
+    if 0 < usd < 0.00005:
+        return "< $0.0001"
+    return f"${usd:.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+
+
+def score(value: float | None) -> str:
+    return "not scored" if value is None else f"{round(value, 1):g}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

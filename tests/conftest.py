@@ -1,0 +1,63 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+# Every module in support/ may define fixtures.
+pytest_plugins = [
+    f"tests.support.{path.stem}" for path in sorted(ROOT.glob("tests/support/[a-z]*.py"))
+]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A fresh home and working folder, with no key in reach, so that no test can call a hosted API."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "ELROI_", "OTEL_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("ELROI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("ELROI_SIMULATOR_PACE", "0")
+    monkeypatch.setenv("ELROI_LOOPBACK_ONLY", "1")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def shared():
+    """Other people's files, which stay outside the repository."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no shared folder beside the checkout")
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Runs `elroi` as its own process."""
+
+    def run(*arguments, input=None, env=None):
+        return subprocess.run(
+            [sys.executable, "-m", "elroi", *map(str, arguments)],
+            input=input,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+
+    return run
