@@ -1,0 +1,98 @@
+"""The process behind `check_process`: one JSON job a line in, one outcome a line out.
+
+It runs as a script and imports nothing of Elroi, so that it starts quickly.
+"""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+_MEMORY_BYTES = 512 * 1024 * 1024
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    """Has the system end this process once it has worked that long, even inside C code."""
+    if sys.platform == "win32":
+        yield
+        return
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _check_regex(job: dict[str, Any]) -> tuple[str, str]:
+    import regex
+
+    try:
+        with _within(job["seconds"]):
+            return "passed" if regex.search(job["regex"], job["text"]) else "failed", ""
+    except regex.error as error:
+        return "unchecked", f"it is not valid ({error})"
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _check_schema(job: dict[str, Any]) -> tuple[str, str]:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    try:
+        answer = json.loads(job["text"], parse_constant=_refuse_constant)
+    except ValueError as error:
+        return "not_json", _short(str(error))
+    schema = json.loads(job["schema"])
+    # An honest check of a long answer takes longer: about this many seconds for each character.
+    seconds = job["seconds"] + len(job["text"]) * 5e-6
+    try:
+        with _within(seconds):
+            validator = validator_for(schema, default=Draft202012Validator)
+            validator.check_schema(schema)
+            # With no registry given, jsonschema would fetch any URL or file that a `$ref` names.
+            fault = best_match(validator(schema, registry=Registry()).iter_errors(answer))
+    except SchemaError as error:
+        return "unchecked", f"the schema is not valid ({_short(error.message)})"
+    except Unresolvable as error:
+        return "unchecked", f'its $ref "{_short(error.ref)}" is not in the schema, and nothing is fetched'
+    return ("failed", f"at {_short(fault.json_path)}, {_short(fault.message)}") if fault else ("passed", "")
+
+
+def _short(text: str) -> str:
+    """A message starts with the value at fault, which may be long, and ends with the reason."""
+    text = text if len(text) <= 240 else f"{text[:100]} … {text[-130:]}"
+    return " ".join(text.split()).encode(errors="replace").decode()
+
+
+def _outcome(job: dict[str, Any]) -> tuple[str, str]:
+    try:
+        return _check_regex(job) if "regex" in job else _check_schema(job)
+    except RecursionError:
+        return "unchecked", "it nests too deeply, or refers to itself without end"
+    except MemoryError:
+        return "unchecked", "it needs too much memory, so simplify that check"
+    except Exception as error:  # noqa: BLE001 - the boundary with whatever a strange schema makes jsonschema do
+        return "unchecked", _short(f"{type(error).__name__}: {error}")
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    for line in sys.stdin.buffer:
+        print(json.dumps(_outcome(json.loads(line))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

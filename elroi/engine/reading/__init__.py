@@ -1,0 +1,1 @@
+"""Reads what models really write when they are asked for a plan or a verdict."""
