@@ -104,7 +104,8 @@ class Squad(Part):
     agents: tuple[Agent, ...] = Field(description="The squad's agents.")
     examples: tuple[str, ...] = Field((), description="Prompts that the app offers as buttons.")
     variables: dict[str, str | None] = Field(
-        {}, description="Names that stand as `{name}` in the squad's texts, each with its value if it has one."
+        {},
+        description="Names that stand as `{name}` in the squad's texts, each with its value if it has one.",
     )
     script: tuple[ScriptedReply, ...] = Field((), description="The replies in `simulated.yaml`.")
 

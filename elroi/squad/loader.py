@@ -1,0 +1,117 @@
+"""Loads a squad from a folder, a file or a draft's text, in any supported format."""
+
+import os
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from elroi.squad.problems import SquadError, has_error, refusal
+from elroi.squad.schema import Squad
+from elroi.squad.validation import Inspection, validate
+from elroi.squad.variables import apply_variables
+from elroi.squad.yamlfile import Document, parse_yaml, read_yaml
+
+SQUAD_FILES = ("squad.yaml", "squad.yml")
+SCRIPT_FILES = ("simulated.yaml", "simulated.yml")
+
+
+def load_squad(path: str | os.PathLike[str], variables: Mapping[str, str] | None = None) -> Squad:
+    """Read the squad in a folder or a file. Raises an `InputError` that lists every problem.
+
+    `variables` gives values to the squad's `{placeholders}`.
+    """
+    return apply_variables(usable(inspect_squad(path)), variables)
+
+
+def usable(inspection: Inspection) -> Squad:
+    if inspection.squad is None:
+        raise SquadError(inspection.problems)
+    return inspection.squad
+
+
+def inspect_squad(path: str | os.PathLike[str]) -> Inspection:
+    """The squad, if it is usable, with every problem. Bad input raises nothing."""
+    try:
+        return _inspect(Path(os.path.expanduser(path)))  # noqa: PTH111 (Path's own raises for an unknown ~user)
+    except SquadError as error:
+        return Inspection(None, error.problems)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        return Inspection(None, refusal(str(path), None, f"Cannot read the squad: {reason}.").problems)
+
+
+def read_squad_text(
+    text: str, squad_id: str, file: str = "squad.yaml", folder: Path | None = None
+) -> Inspection:
+    """Inspect a draft. Its scripted replies come from `folder`."""
+    try:
+        return validate(parse_yaml(text, file), squad_id, _script(folder) if folder else None)
+    except SquadError as error:
+        return Inspection(None, error.problems)
+
+
+def file_in(folder: Path, names: tuple[str, ...]) -> Path | None:
+    """The one file with one of these names, in any letter case."""
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    if len(found) > 1:
+        both = " and ".join(path.name for path in found)
+        raise refusal(str(found[0]), None, f"It is ambiguous which of {both} counts. Remove or rename one.")
+    return found[0] if found else None
+
+
+def id_of(path: Path) -> str:
+    """A folder's name, or that of the folder around `squad.yaml`, or another file's stem."""
+    path = Path(os.path.normpath(path.absolute()))
+    name = path.name if path.is_dir() else path.parent.name if path.name.lower() in SQUAD_FILES else path.stem
+    # Names arrive as the locale decoded them, and decomposed from macOS.
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace")) or "squad"
+
+
+def _inspect(path: Path) -> Inspection:
+    if not path.exists():
+        raise refusal(
+            str(path), None, "There is no such file or folder. Give a folder that holds squad.yaml."
+        )
+    file = file_in(path, SQUAD_FILES) if path.is_dir() else path
+    document, unreadable = None, None
+    try:
+        document = read_yaml(file) if file else None
+    except SquadError as error:
+        unreadable = error
+    if not (file and _is_plainly_native(file, document)) and (foreign := _inspect_foreign(path)):
+        return foreign
+    if file is None or document is None:
+        cure = "Give a folder with squad.yaml, an AIOS squad, Markdown agents, or CrewAI's agents.yaml."
+        raise unreadable or refusal(str(path), None, f"This folder holds no squad. {cure}")
+    return validate(document, id_of(path), _script(file.parent) if file.name.lower() in SQUAD_FILES else None)
+
+
+def _is_plainly_native(file: Path, document: Document | None) -> bool:
+    data = document.data if document and isinstance(document.data, dict) else {}
+    keys = {key.lower() for key in data}
+    if "components" in keys or (file.parent / "agents").is_dir():
+        return False
+    return file.name.lower() in SQUAD_FILES or "agents" in keys
+
+
+def _inspect_foreign(path: Path) -> Inspection | None:
+    from elroi.squad import importers
+
+    format_name = importers.detect(path)
+    if format_name is None:
+        return None
+    converted = importers.convert(path)
+    if has_error(converted.problems):
+        return Inspection(None, tuple(converted.problems), format_name, report=tuple(converted.report))
+    found = validate(Document(converted.data, str(path)), id_of(converted.folder), _script(converted.folder))
+    problems = (*converted.problems, *found.problems)
+    return replace(found, problems=problems, format=format_name, report=tuple(converted.report))
+
+
+def _script(folder: Path) -> Document | None:
+    file = file_in(folder, SCRIPT_FILES) if folder.is_dir() else None
+    try:
+        return read_yaml(file) if file else None
+    except SquadError as error:
+        return Document(None, str(file), list(error.problems))

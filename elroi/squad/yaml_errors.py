@@ -1,0 +1,50 @@
+"""Turns the YAML parser's complaints into a line, a cause and a cure."""
+
+import re
+
+import yaml
+
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_QUOTE_IT = "put the text in quotes, or write | after the key and the text indented below it"
+_CURES = {
+    "mapping values are not allowed": f"If ': ' is part of a text, {_QUOTE_IT}. Otherwise check the indentation.",
+    "cannot start any token": f"A text cannot start with @, ` or %: {_QUOTE_IT}.",
+    "unknown escape": "In double quotes a backslash starts an escape. Use single quotes, or double it.",
+    "hexdecimal": "In double quotes a backslash starts an escape. Use single quotes, or double it.",
+    "invalid Unicode character escape": "Type the character itself in place of its \\u escape.",
+    "quoted scalar": "A quote that opens here is never closed. Close it.",
+    "could not find expected ':'": "Write 'key: value', or indent this line if it continues a text.",
+    "flow sequence": f"Close the [ with a ]. If it is text, {_QUOTE_IT}.",
+    "flow mapping": f"Close the {{ with a }}. If it is text, {_QUOTE_IT}.",
+    "an alias": f"A text cannot start with *: {_QUOTE_IT}.",
+    "an anchor": f"A text cannot start with &: {_QUOTE_IT}.",
+    "a block scalar": "Put the text on the lines below the | or >, indented.",
+}
+_INDENT_OR_QUOTE = (
+    "Indent this line like the keys beside it. If a text starts with a quote, [ or { and goes on after it, "
+    "put all of it in quotes."
+)
+# For these the parser gives up far from the mistake, which is where the construct began.
+_AT_THE_START = ("quoted scalar", "simple key", "flow sequence", "flow mapping")
+
+
+def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        found = _FORBIDDEN.search(text)
+        if found is None:
+            return 1, "This is not valid YAML. Save the file again as UTF-8 text."
+        line = text.count("\n", 0, found.start()) + 1
+        return line, f"YAML does not allow the control character U+{ord(found[0]):04X}. Delete it."
+
+    said = " ".join(part for part in (error.problem, error.context) if part)
+    lines = text.split("\n")
+    index = min(error.problem_mark.line, len(lines) - 1)
+    indentation = lines[index][: len(lines[index]) - len(lines[index].lstrip())]
+    if "\t" in indentation:
+        return index + 1, "This line is indented with a tab, which YAML does not allow. Indent with spaces."
+    if indentation.strip(" "):
+        return index + 1, "This line is indented with non-breaking spaces. Indent with ordinary spaces."
+    if error.context_mark and "escape" not in said and any(place in said for place in _AT_THE_START):
+        index = error.context_mark.line
+    cure = next((cure for sign, cure in _CURES.items() if sign in said), _INDENT_OR_QUOTE)
+    return index + 1, f"This is not valid YAML ({error.problem}). {cure}"
