@@ -155,6 +155,20 @@ class Listener(Protocol):
         """The request was adapted to the model, for instance by leaving an option out."""
 
 
+class Silent:
+    """A listener that ignores everything."""
+
+    def sending(self, body: Mapping[str, Any]) -> None: ...
+
+    def text(self, piece: str) -> None: ...
+
+    def reasoning(self, piece: str) -> None: ...
+
+    def retrying(self, error: ModelError, wait_seconds: float) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+
 class Models(Protocol):
     """The models that one run can reach, with that run's keys."""
 

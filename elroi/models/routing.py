@@ -1,0 +1,215 @@
+"""Which providers are configured, and which model a name stands for. Nothing here uses the network."""
+
+import difflib
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import urlsplit, urlunsplit
+
+from elroi.config import Config, ProviderConfig, check_url
+from elroi.errors import SettingsError
+from elroi.redaction import remember_key
+from elroi.text import excerpt
+
+Dialect = Literal["openai", "anthropic"]
+
+ROLES = ("fast", "strong")
+
+# The address, then the models for `fast` and `strong`. Where both providers have a key, the first wins.
+_BUILT_IN: dict[Dialect, tuple[str, tuple[str, str]]] = {
+    "openai": ("https://api.openai.com/v1", ("gpt-6-luna", "gpt-6.2-sol")),
+    "anthropic": ("https://api.anthropic.com", ("claude-haiku-5-5", "claude-sonnet-5-5")),
+}
+_IMPLIED = {
+    "openai": re.compile(r"(ft:)?(gpt-|chatgpt-|o\d+(-|:|$))", re.IGNORECASE),
+    "anthropic": re.compile("claude-", re.IGNORECASE),
+}
+_DEFAULTS = ProviderConfig.model_construct()
+
+
+@dataclass(frozen=True)
+class ProviderInfo:
+    """What may be shown of a provider."""
+
+    name: str
+    configured: bool
+    base_url: str
+    key_variable: str | None
+    """Where its key is looked for. None where it needs no key, or has one in `config.yaml`."""
+    key_source: Literal["visit", "environment", "config.yaml"] | None
+    max_concurrency: int
+
+
+@dataclass(frozen=True)
+class Provider:
+    info: ProviderInfo
+    dialect: Dialect
+    models: tuple[str, ...]
+    url: str = field(repr=False)
+    url_setting: str
+    key: str = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def key_setting(self) -> str:
+        if self.info.key_source == "visit":
+            return "the key typed in Settings"
+        return self.info.key_variable or f"providers.{self.name}.api_key in config.yaml"
+
+    def check(self, loopback_only: bool) -> None:
+        """Raise `SettingsError` unless a call can be sent."""
+        if self.info.key_variable and not self.key:
+            raise SettingsError(
+                f"There is no key for {self.name}. Set {self.info.key_variable} in the environment, in .env "
+                "or in Settings, or choose another provider's model."
+            )
+        if not re.fullmatch(r"[ -~]*", self.key):
+            raise SettingsError(
+                f"The key for {self.name} holds a line break or a character that no key has. "
+                f"Copy it again into {self.key_setting}."
+            )
+        try:
+            check_url(self.url)
+        except ValueError as error:
+            raise SettingsError(f"{self.url_setting} is not a usable address: {error}.") from None
+        if loopback_only and not is_loopback(self.url):
+            raise SettingsError(
+                f"ELROI_LOOPBACK_ONLY forbids a call to {self.info.base_url}. "
+                f"Point {self.url_setting} at this machine, or unset ELROI_LOOPBACK_ONLY."
+            )
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def find_providers(config: Config, env: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, Provider]:
+    """A visit can bring keys but never an address, or it could send the server's key anywhere."""
+    listed = {name.lower(): settings for name, settings in config.providers.items()}
+    names = dict.fromkeys((*_BUILT_IN, *listed))
+    return {name: _provider(name, listed.get(name, _DEFAULTS), env, keys) for name in names}
+
+
+def _provider(
+    name: str, settings: ProviderConfig, env: Mapping[str, str], keys: Mapping[str, str]
+) -> Provider:
+    dialect: Dialect = "anthropic" if name == "anthropic" else "openai"
+    url, url_setting = settings.base_url or "", f"providers.{name}.base_url in config.yaml"
+    variable, models = settings.api_key_env, settings.models
+    if name in _BUILT_IN:
+        default_url, default_models = _BUILT_IN[dialect]
+        url_variable = f"{name.upper()}_BASE_URL"
+        if url_variable in env or not url:
+            url, url_setting = env.get(url_variable, default_url), url_variable
+        variable, models = variable or f"{name.upper()}_API_KEY", models or default_models
+
+    source: Literal["visit", "environment", "config.yaml"] | None = None
+    if key := keys.get(variable or "", "").strip():
+        source = "visit"
+    elif key := env.get(variable or "", ""):
+        source = "environment"
+    elif key := settings.api_key.get_secret_value().strip() if settings.api_key else "":
+        source, variable = "config.yaml", None
+    remember_key(key)
+    info = ProviderInfo(
+        name, bool(key) or not variable, _shown(url), variable, source, settings.max_concurrency
+    )
+    return Provider(info, dialect, models, url, url_setting, key)
+
+
+def _shown(url: str) -> str:
+    """An address without the password or query that may hold a secret."""
+    try:
+        parts = urlsplit(check_url(url))
+    except ValueError:
+        return "(not a usable address)"
+    remember_key(parts.password or "")
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
+
+
+class Router:
+    def __init__(self, providers: Mapping[str, Provider], aliases: Mapping[str, str]) -> None:
+        self._providers = providers
+        self._aliases = {name.lower(): target for name, target in aliases.items()}
+        # A provider that the user listed counts even without its key: that is an error, not a simulation.
+        self._active = [p for p in providers.values() if p.info.configured or p.name not in _BUILT_IN]
+        self._active.sort(key=lambda provider: not provider.info.configured)
+        self.simulated = not self._active
+
+    def resolve(self, name: str) -> str:
+        name = name.strip()
+        while name.lower() in self._aliases:
+            name = self._aliases[name.lower()].strip()
+        prefix, slash, model = (part.strip() for part in name.partition("/"))
+        if not prefix or (slash and not model) or not name.isprintable():
+            raise SettingsError(
+                f"{excerpt(name)!r} is not the name of a model. Write fast, strong or provider/model."
+            )
+        if slash and prefix.lower() == "simulated":
+            return f"simulated/{model}"
+        if self.simulated:
+            return f"simulated/{name}"
+        if not slash:
+            return self._role(name.lower()) if name.lower() in ROLES else self._bare(name)
+        return f"{self.provider(prefix).name}/{model}"
+
+    def provider(self, name: str) -> Provider:
+        if found := self._providers.get(name.lower()):
+            return found
+        raise SettingsError(
+            f"There is no provider called {excerpt(name)!r}.{_likely(name, list(self._providers))} "
+            f"Use one of {', '.join(self._providers)} or simulated, or add it under providers in config.yaml."
+        )
+
+    def suggestions(self) -> list[str]:
+        if self.simulated:
+            return [*ROLES, "simulated/small", "simulated/large"]
+        usable = [provider for provider in self._active if provider.info.configured]
+        models = [f"{provider.name}/{model}" for provider in usable for model in provider.models]
+        return list(dict.fromkeys((*(ROLES if models else ()), *self._aliases, *models)))
+
+    def sample(self, provider: Provider) -> str:
+        """A model with which to test a provider: one that the user named, or else its fastest."""
+        named = [
+            target for target in self._aliases.values() if target.lower().startswith(f"{provider.name}/")
+        ]
+        for model in (*named, *(f"{provider.name}/{model}" for model in provider.models)):
+            return model
+        raise SettingsError(
+            f"Elroi knows no model of {provider.name}. Test {provider.name}/MODEL, "
+            f"or list its models under providers.{provider.name}.models in config.yaml."
+        )
+
+    def _role(self, role: str) -> str:
+        for provider in self._active:
+            if provider.models:
+                return f"{provider.name}/{provider.models[0 if role == 'fast' else -1]}"
+        raise SettingsError(
+            f"Elroi does not know which model of {self._active[0].name} is {role}. "
+            f"Add `{role}: {self._active[0].name}/MODEL` under aliases in config.yaml."
+        )
+
+    def _bare(self, name: str) -> str:
+        for provider in self._active:
+            if name in provider.models:
+                return f"{provider.name}/{name}"
+        for implied, pattern in _IMPLIED.items():
+            if pattern.match(name):
+                return f"{implied}/{name}"
+        raise SettingsError(
+            f"The model {excerpt(name)!r} names no provider.{_likely(name, [*ROLES, *self._aliases])} Write "
+            f"provider/model, such as {self._active[0].name}/{excerpt(name)}, or add an alias in config.yaml."
+        )
+
+
+def _likely(name: str, known: list[str]) -> str:
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name.lower(), known, 1))
