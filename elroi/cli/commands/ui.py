@@ -1,0 +1,56 @@
+import errno
+import os
+import socket
+from pathlib import Path
+
+import click
+
+from elroi.cli.options import squads_option
+from elroi.errors import SettingsError
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8501, show_default=True, help="The port.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Beyond loopback, ELROI_UI_PASSWORD must be set."
+)
+@squads_option
+@click.option(
+    "--view-only", is_flag=True, help="Visitors may prompt and watch, but not edit or see settings."
+)
+@click.option("--queue", is_flag=True, help="Leave the runs to `elroi worker`.")
+def command(port: int, host: str, squads: Path | None, view_only: bool, queue: bool) -> None:
+    """Open the app in a browser."""
+    from elroi import settings
+    from elroi.ui import access
+
+    access.check_address(host)
+    _check_port(host, port)
+    if squads:
+        os.environ["ELROI_SQUADS"] = str(squads.absolute())
+    if view_only:
+        os.environ["ELROI_UI_VIEW_ONLY"] = "1"
+    if queue:
+        os.environ["ELROI_QUEUE"] = "1"
+
+    from streamlit.web import cli
+
+    arguments = ["run", str(settings.bundled("app.py")), f"--server.address={host}", f"--server.port={port}"]
+    try:
+        cli.main(arguments, prog_name="streamlit", standalone_mode=False)
+    except click.Abort:
+        # Ctrl-C is how the app is meant to end.
+        return
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SettingsError(
+                f"Port {port} is in use. Stop what listens there, or choose another: --port {port % 65535 + 1}"
+            ) from None
+        raise SettingsError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+        ) from None

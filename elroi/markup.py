@@ -1,0 +1,77 @@
+"""The one renderer of users' and models' text. Its HTML runs no script and makes no request."""
+
+import html
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from elroi.text import well_formed
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.renderer import RendererHTML
+    from markdown_it.token import Token
+
+# Parsing takes seconds a megabyte, and nobody reads that much as prose.
+_LONGEST_PARSED = 100_000
+_DEEPEST = 40
+_LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_LINK_ATTRIBUTES = 'target="_blank" rel="noopener noreferrer nofollow"'
+
+
+def escape(text: str) -> str:
+    """Text for an element's content or a quoted attribute."""
+    return html.escape(well_formed(text)).replace("\x00", "\ufffd")
+
+
+def plain(text: str) -> str:
+    """Text exactly as typed, with its spaces and line breaks."""
+    return f'<div class="el-plain" style="white-space:pre-wrap">{escape(text)}</div>'
+
+
+def render(text: str) -> str:
+    """Markdown as HTML. Tags and dollar signs stay as typed, and an image becomes a link to it."""
+    return plain(text) if len(text) > _LONGEST_PARSED else _render(text)
+
+
+@lru_cache(maxsize=128)
+def _render(text: str) -> str:
+    parser = _parser()
+    tokens = parser.parse(well_formed(text))
+    # Past its nesting limit the parser drops text without a word.
+    if any(token.level >= _DEEPEST - 1 for token in tokens):
+        return plain(text)
+    return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    class Parser(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            return bool(_LINKABLE.match(url))
+
+    parser = Parser("commonmark", {"html": False, "breaks": True, "maxNesting": _DEEPEST})
+    parser.enable(["table", "strikethrough"])
+    # These two would hide what a model wrote: a list of sources such as "[1]: https://…", and "&lt;".
+    parser.disable(["reference", "entity"])
+    parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("image", _image)
+    return parser
+
+
+def _link(renderer: "RendererHTML", tokens: Sequence["Token"], index: int, *_: Any) -> str:
+    return _anchor(str(tokens[index].attrs["href"]))
+
+
+def _image(renderer: "RendererHTML", tokens: Sequence["Token"], index: int, *_: Any) -> str:
+    image = tokens[index]
+    words = f"[image: {image.content}]" if image.content else "[image]"
+    return f"{_anchor(str(image.attrs['src']))}{escape(words)}</a>"
+
+
+def _anchor(address: str) -> str:
+    address = escape(address)
+    return f'<a href="{address}" title="{address}" {_LINK_ATTRIBUTES}>' if address else "<a>"

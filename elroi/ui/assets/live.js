@@ -1,0 +1,61 @@
+// Makes the children of a node match new markup, touching only what differs.
+function patchChildren(node, wanted) {
+  const next = [...wanted.childNodes]
+  next.forEach((child, index) => {
+    const current = node.childNodes[index]
+    if (!current) node.appendChild(child)
+    else if (current.nodeName !== child.nodeName || current.dataset?.key !== child.dataset?.key) {
+      current.replaceWith(child)
+    } else if (current.nodeType !== Node.ELEMENT_NODE) patchText(current, child.data)
+    else if (!current.isEqualNode(child)) patchElement(current, child)
+  })
+  while (node.childNodes.length > next.length) node.lastChild.remove()
+}
+
+function patchText(node, text) {
+  // Appending keeps a selection that the reader has made in streaming text.
+  if (text.startsWith(node.data)) node.appendData(text.slice(node.data.length))
+  else node.data = text
+}
+
+function patchElement(element, wanted) {
+  // Whether a <details> is open is the reader's choice.
+  for (const name of element.getAttributeNames()) {
+    if (name !== "open" && !wanted.hasAttribute(name)) element.removeAttribute(name)
+  }
+  for (const { name, value } of wanted.attributes) {
+    if (name !== "open" && element.getAttribute(name) !== value) element.setAttribute(name, value)
+  }
+  const follows = element.hasAttribute("data-follow")
+  const atEnd = follows && element.scrollHeight - element.scrollTop - element.clientHeight < 24
+  patchChildren(element, wanted)
+  if (atEnd) element.scrollTop = element.scrollHeight
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  let root = parentElement.querySelector(":scope > .el-live")
+  if (!root) {
+    root = parentElement.appendChild(document.createElement("div"))
+    root.className = "el-live"
+  }
+  if (root.markup !== data.html) {
+    const template = document.createElement("template")
+    template.innerHTML = root.markup = data.html
+    patchChildren(root, template.content)
+  }
+  root.onclick = event => {
+    const target = event.target.closest("[data-action], [data-copy]")
+    if (target?.dataset.copy !== undefined) copy(target)
+    else if (target) setTriggerValue("action", target.dataset.action)
+  }
+  root.onkeydown = event => {
+    if (!["Enter", " "].includes(event.key) || !event.target.matches("[data-action]:not(button)")) return
+    event.preventDefault()
+    setTriggerValue("action", event.target.dataset.action)
+  }
+}
+
+async function copy(button) {
+  await navigator.clipboard?.writeText(button.dataset.copy)
+  button.animate([{ opacity: 0.2 }, { opacity: 1 }], 500)
+}

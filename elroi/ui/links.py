@@ -1,0 +1,50 @@
+"""Ways from one page to another that keep the visit, with its keys and drafts."""
+
+from pathlib import Path
+from typing import NoReturn
+from urllib.parse import urlencode
+
+import streamlit as st
+from streamlit.errors import StreamlitAPIException
+
+from elroi import settings
+from elroi.markup import escape
+
+
+def script(page: str) -> Path:
+    return settings.bundled("pages") / f"{page}.py"
+
+
+def url(page: str, **params: str) -> str:
+    """A relative address, for tables and HTML. Following it starts a new visit."""
+    return f"./{'' if page == 'playground' else page}{'?' if params else ''}{urlencode(params)}"
+
+
+def link(page: str, text: str, *, icon: str | None = None, **params: str) -> None:
+    """`text` is Markdown: pass what users or models wrote through `parts.label`."""
+    try:
+        st.page_link(script(page), label=text, icon=icon and f":material/{icon}:", query_params=params)
+    except StreamlitAPIException:
+        # A page script that runs on its own knows of no other page.
+        st.html(f'<a href="{escape(url(page, **params))}">{escape(text)}</a>', width="content")
+
+
+def go(page: str, **params: str) -> NoReturn:
+    """Leave for another page now. Not for callbacks."""
+    try:
+        st.switch_page(script(page), query_params=params)
+    except StreamlitAPIException:
+        st.query_params.from_dict(params)
+        st.rerun()
+
+
+def run_url(run_id: str, **params: str) -> str:
+    return url("runs", run=run_id, **params)
+
+
+def run_link(run_id: str, text: str = "Open the run", **params: str) -> None:
+    link("runs", text, icon="arrow_outward", run=run_id, **params)
+
+
+def open_run(run_id: str, **params: str) -> NoReturn:
+    go("runs", run=run_id, **params)

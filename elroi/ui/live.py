@@ -1,0 +1,31 @@
+"""HTML that changes several times a second without flicker, and that can be clicked."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from elroi.ui import assets
+
+TICK_SECONDS = 0.15
+"""How often a fragment that follows a run should look for news."""
+
+
+def html(markup: str, *, key: str, on_action: Callable[[str], None] | None = None) -> str | None:
+    """Draw trusted HTML or SVG, in which all users' and models' text is already escaped.
+
+    Only the nodes that differ are touched, so scrolling, selections, animations and an open `<details>`
+    survive an update. Returns the `data-action` of an element that was just clicked; `on_action` gets it
+    before the script runs.
+    """
+    # Streamlit reserves double underscores in a component's key.
+    key = key.replace("__", "_-")
+
+    def clicked() -> None:
+        action = st.session_state[key].get("action")
+        if on_action and isinstance(action, str):
+            on_action(action)
+
+    # A component is registered with the runtime, and every AppTest has a runtime of its own.
+    mount = st.components.v2.component("elroi_live", js=assets.read("live.js"), isolate_styles=False)
+    action = mount(key=key, data={"html": markup}, on_action_change=clicked).get("action")
+    return action if isinstance(action, str) else None

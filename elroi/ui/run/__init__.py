@@ -1,0 +1,1 @@
+"""The one view of a run, live and in history."""

@@ -1,0 +1,52 @@
+"""How other parts of the app add to the run view, the Playground and Settings.
+
+A folder of `elroi.ui` that has an `extension.py` defines `EXTENSION = Extension(...)` there.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from elroi.engine.trace import Call, Trace
+    from elroi.squad.schema import Squad
+
+_FOLDERS = ("debugger", "present", "compare", "history", "team")
+
+
+@dataclass(frozen=True)
+class Tab:
+    """Drawn only while it is open. `?tab=` takes its title in lower case."""
+
+    title: str
+    draw: Callable[[Trace], None]
+    when: Callable[[Trace], bool] = lambda trace: True
+
+
+@dataclass(frozen=True)
+class Extension:
+    tabs: Sequence[Tab] = ()
+    actions: Sequence[Callable[[Trace], None]] = ()
+    """Each draws a small button, link or popover in the row above a run that is not running."""
+    banners: Sequence[Callable[[Trace], None]] = ()
+    """Drawn above the tabs of any run; most draw nothing most of the time."""
+    paused: Sequence[Callable[[Trace], None]] = ()
+    """Drawn above the tabs of a paused run, in place of the plain Resume button."""
+    call_actions: Sequence[Callable[[Trace, Call], None]] = ()
+    """Drawn in the inspector, under the heading of a call that has ended."""
+    start_options: Sequence[Callable[[Squad], Mapping[str, Any]]] = ()
+    """Each draws widgets in the Playground's Options, and returns fields for the request that starts a run."""
+    settings: Sequence[Callable[[], None]] = ()
+    """Each draws a section at the end of Settings."""
+
+
+@cache
+def extensions() -> tuple[Extension, ...]:
+    ui = Path(__file__).parent.parent
+    present = (folder for folder in _FOLDERS if (ui / folder / "extension.py").is_file())
+    return tuple(importlib.import_module(f"elroi.ui.{folder}.extension").EXTENSION for folder in present)

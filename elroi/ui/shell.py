@@ -1,0 +1,103 @@
+"""What surrounds every page: navigation, the theme, the access checks and calm errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import streamlit as st
+
+from elroi.errors import ElroiError
+from elroi.markup import escape
+from elroi.ui import access, assets, links, parts
+from elroi.ui.door import cookie_name
+
+_PAGES = ("playground", "squads", "runs", "compare", "metrics", "settings", "present")
+
+_dressed = ContextVar("dressed", default=False)
+
+
+def main() -> None:
+    with _calm():
+        hidden = {"present", "settings"} if access.view_only() else {"present"}
+        # The pages have no icons: Streamlit would fetch the current one from Google, as the tab's icon.
+        pages = [
+            st.Page(
+                links.script(name),
+                title=name.capitalize(),
+                url_path=name,
+                default=name == "playground",
+                visibility="hidden" if name in hidden else "visible",
+            )
+            for name in _PAGES
+            if links.script(name).is_file()
+        ]
+        current = st.navigation(pages, position="top")
+        with _dress(current.title, chrome=current.url_path != "present"):
+            current.run()
+
+
+@contextmanager
+def page(title: str, caption: str = "", *, heading: bool = True, private: bool = False) -> Iterator[None]:
+    """The body of a page script. A `private` page is closed to a view-only audience."""
+    with _calm(), _dress(title, chrome=title != "Present"):
+        if private and access.view_only():
+            parts.empty_state("This app is view-only", f"{title} is closed to visitors.", icon="lock")
+            st.stop()
+        if heading:
+            st.html(f'<div class="el-heading"><h1>{escape(title)}</h1><p>{escape(caption)}</p></div>')
+        yield
+
+
+def show_error(error: Exception) -> bool:
+    """Stands in for a traceback, which Streamlit has already written to the terminal."""
+    if isinstance(error, ElroiError):
+        parts.problem(error)
+    else:
+        words = "Something went wrong on this page. Reload it; the details are in Elroi's terminal."
+        st.html(f'<div data-testid="elroi-crash">{parts.notice_html(words, "bad")}</div>')
+    return True
+
+
+@contextmanager
+def _calm() -> Iterator[None]:
+    try:
+        yield
+    except ElroiError as error:
+        parts.problem(error)
+
+
+@contextmanager
+def _dress(title: str, *, chrome: bool) -> Iterator[None]:
+    """Done once a run: by the shell, or by a page script that runs on its own."""
+    if _dressed.get():
+        yield
+        return
+    st.set_page_config(page_title=f"{title} · Elroi", page_icon=assets.read("mark.svg"), layout="wide")
+    sheets = ("theme.css", "run.css") if chrome else ("theme.css", "run.css", "no_chrome.css")
+    st.html(f"<style>{''.join(map(assets.read, sheets))}</style>")
+    st.logo(assets.read("logo.svg"), size="large")
+    _ask_password()
+    token = _dressed.set(True)
+    try:
+        yield
+    finally:
+        _dressed.reset(token)
+
+
+def _ask_password() -> None:
+    """For a visit that did not come through the door, or that began before the password was set."""
+    password = access.password()
+    if not password:
+        return
+    passes = (st.session_state.get("access.pass", ""), st.context.cookies.get(cookie_name(), ""))
+    if any(isinstance(value, str) and access.is_valid_pass(value, password) for value in passes):
+        return
+    with st.form("access.form", width=360):
+        typed = st.text_input("Password", type="password")
+        if st.form_submit_button("Sign in", type="primary"):
+            guess = access.guesses.check(str(st.context.ip_address), typed, password)
+            if guess.right:
+                st.session_state["access.pass"] = access.issue_pass(password)
+                st.rerun()
+            st.error(guess.complaint)
+    st.stop()

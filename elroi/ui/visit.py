@@ -1,0 +1,53 @@
+"""What belongs to one browser visit. Nothing here is shared with another tab, or written anywhere."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from elroi import settings
+from elroi.errors import InputError
+from elroi.models.hub import Hub, open_models
+from elroi.redaction import remember_key
+from elroi.squad.library import Library, open_library
+from elroi.squad.schema import Squad
+
+_KEYS = "visit.keys"
+_SQUAD = "visit.squad"
+
+
+def library() -> Library:
+    folder = settings.environment().get("ELROI_SQUADS")
+    return open_library(Path(folder) if folder else None)
+
+
+def squad_or_none(squad_id: str) -> Squad | None:
+    """The squad as it is now, where a page has only its id and wants its names and colours."""
+    try:
+        return library().load(squad_id)
+    except InputError:
+        return None
+
+
+def keys() -> dict[str, str]:
+    """The keys typed in Settings, by the name of their variable. Pass them to whatever calls a model."""
+    return dict(st.session_state.get(_KEYS, {}))
+
+
+def set_key(variable: str, key: str) -> None:
+    """An empty key forgets the one that was typed."""
+    remember_key(key)
+    st.session_state[_KEYS] = {name: value for name, value in (keys() | {variable: key}).items() if value}
+
+
+def models() -> Hub:
+    return open_models(keys())
+
+
+def chosen_squad() -> str | None:
+    """The id of the squad that the visitor last worked with, on any page."""
+    chosen: str | None = st.session_state.get(_SQUAD)
+    return chosen
+
+
+def choose_squad(squad_id: str) -> None:
+    st.session_state[_SQUAD] = squad_id

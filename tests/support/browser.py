@@ -1,0 +1,154 @@
+"""The real app, in its own process, and Chromium to drive it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PATIENCE_SECONDS = 60
+CRASH = '[data-testid="stException"], [data-testid="elroi-crash"]'
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+# The app's content policy blocks an outside request before it is made, and a crash may be gone by the end of a test.
+WATCHER = f"""
+addEventListener("securitypolicyviolation", event => console.error("FAULT: asked for " + event.blockedURI))
+setInterval(() => document.querySelector('{CRASH}') && console.error("FAULT: the page shows an exception"), 200)
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class App:
+    """`elroi ui` on a free port, or `streamlit run app.py`. It inherits the test's home and variables."""
+
+    def __init__(self, folder, *arguments, env=None, streamlit=False):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._log = Path(folder) / f"app-{self.port}.log"
+        self._env = os.environ | {"PYTHONPATH": str(ROOT)} | (env or {})
+        start = (
+            ["streamlit", "run", ROOT / "app.py", "--server.port"] if streamlit else ["elroi", "ui", "--port"]
+        )
+        self._command = [sys.executable, "-m", *map(str, [*start, self.port, *arguments])]
+        self.start()
+
+    @property
+    def log(self):
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def start(self):
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command, env=self._env, cwd=self._log.parent, stdout=log, stderr=log
+            )
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                return opener.open(f"{self.url}/_stcore/health", timeout=PATIENCE_SECONDS).close()
+            except OSError:
+                time.sleep(0.05)
+        self.stop()
+        raise AssertionError(f"The app did not start:\n{self.log}")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+
+class Browser:
+    """Opens tabs, and notes every request beyond a tab's origin and every exception that it shows."""
+
+    def __init__(self, executable):
+        from playwright.sync_api import expect, sync_playwright
+
+        expect.set_options(timeout=PATIENCE_SECONDS * 500)
+        self.faults = []
+        self._playwright = sync_playwright().start()
+        self._chromium = self._playwright.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
+
+    def open(self, url, *, size=(1280, 720), dark=False):
+        """A tab in a browser profile of its own. `page.context.new_page()` gives another in the same."""
+        context = self._chromium.new_context(
+            viewport={"width": size[0], "height": size[1]}, color_scheme="dark" if dark else "light"
+        )
+        context.set_default_timeout(PATIENCE_SECONDS * 500)
+        context.add_init_script(WATCHER)
+        own = (url if url.startswith("file:") else "/".join(url.split("/")[:3]) + "/", "data:", "blob:")
+        context.on("request", lambda r: r.url.startswith(own) or self.faults.append(f"asked for {r.url}"))
+        context.on("console", lambda m: m.text.startswith("FAULT: ") and self.faults.append(m.text[7:]))
+        page = context.new_page()
+        page.goto(url)
+        return page
+
+    def close(self):
+        for page in (page for context in self._chromium.contexts for page in context.pages):
+            if page.locator(CRASH).count():
+                self.faults.append("the page shows an exception")
+        self._chromium.close()
+        self._playwright.stop()
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@pytest.fixture
+def start_app(tmp_path, home):
+    """`start_app(*flags, env={...})`. A start costs seconds: open several tabs on one app."""
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            app = App(tmp_path, *arguments, **options)
+            stack.callback(lambda: print(app.log))
+            stack.callback(app.stop)
+            return app
+
+        yield start
+
+
+@pytest.fixture
+def chromium():
+    """One for each test: Playwright keeps an event loop running, which would break async tests after it."""
+    executable = find_chromium()
+    if not executable:
+        pytest.skip("Chromium is not on PATH")
+    browser = Browser(executable)
+    yield browser
+    browser.close()
+    assert not browser.faults, sorted(set(browser.faults))
+
+
+@pytest.fixture
+def app_test():
+    """`app_test("runs", run=ID)` runs a page in this process, which is far cheaper than a browser."""
+    from streamlit.testing.v1 import AppTest
+
+    def run(page, **params):
+        script = ROOT / "app.py" if page == "app" else ROOT / "pages" / f"{page}.py"
+        test = AppTest.from_file(script, default_timeout=PATIENCE_SECONDS)
+        test.query_params.update(params)
+        return test.run()
+
+    return run
