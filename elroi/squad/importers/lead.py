@@ -1,0 +1,61 @@
+"""Tells who leads a squad whose manifest does not say.
+
+An id that merely holds "orchestrator", and `tier: 0`, are no evidence: specialists have both.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from elroi.squad.importers.conversion import Conversion, Member
+from elroi.text import fold
+
+_LEADER = re.compile(
+    r"((team|squad|crew|master|main) )?(orchestrator|manager|coordinator|supervisor|lead|leader|chief|"
+    r"orquestradora?|gerente|coordenadora?|lider)( agent)?"
+)
+_TITLE = re.compile(
+    r"\b(orchestrator|orquestradora?|(team|squad|crew) (coordinator|lead|leader|chief|manager)|"
+    r"(coordenadora?|lider|chefe) d[aeo] (equipe|squad|time))\b"
+)
+_DUTY = re.compile(
+    r"\b(orchestrat(es?|ing)|coordinat(es?|ing)|delegat(es?|ing)|orquestrar?|coordenar?|delegar?) (\w+ ){0,4}"
+    r"(agents|subagents|specialists|squad|agentes|subagentes|especialistas)\b"
+)
+_MANAGES = re.compile(r"\b(manager|coordinator|orchestrator|supervisor|gerente|coordenadora?|orquestradora?)\b")
+
+# From the firmest sign to the weakest.
+_SIGNS: tuple[tuple[str, Callable[[Member], bool]], ...] = (
+    ("its role says so", lambda member: any(_LEADER.fullmatch(fold(title)) for title in member.titles)),
+    ("its name says so", lambda member: bool(_LEADER.fullmatch(fold(member.id)))),
+    ("its title says so", lambda member: any(_TITLE.search(fold(title)) for title in member.titles)),
+    ("its description says that it directs the others", lambda member: bool(_DUTY.search(fold(member.summary)))),
+    ("it is the squad's chief", lambda member: member.id.lower().endswith("-chief")),
+)
+
+
+def clear_lead(members: Sequence[Member], conversion: Conversion) -> Member | None:
+    """The one agent that the signs point to. Weaker signs only break a tie."""
+    candidates = list(members)
+    for reason, shows in _SIGNS:
+        candidates = [member for member in candidates if shows(member)] or candidates
+        if len(candidates) == 1 and len(members) > 1:
+            conversion.report.append(f"Took {candidates[0].id} as the lead, because {reason}.")
+            return candidates[0]
+    return None
+
+
+def sounds_like_a_manager(member: Member) -> bool:
+    return any(_MANAGES.search(fold(text)) for text in (member.id, *member.titles))
+
+
+def named(name: str, members: Sequence[Member]) -> Member | None:
+    """The agent that a manifest means by an id, a name, a file or a mention such as `@squad:id`."""
+    for wanted in (fold(name), fold(bare_name(name))):
+        for key in (lambda m: m.id, lambda m: m.file.stem, lambda m: m.name):
+            if found := [member for member in members if wanted and fold(key(member)) == wanted]:
+                return found[0]
+    return None
+
+
+def bare_name(reference: str) -> str:
+    return re.split(r"[/\\:]", reference)[-1].removesuffix(".md")
