@@ -99,7 +99,7 @@ def _schema_fault(schema: Any) -> str | None:
         return f"it is longer than {_LARGEST_SCHEMA:,} characters. Shorten it"
     for key, value in _text_pairs(schema):
         if key in ("$ref", "$dynamicRef", "$recursiveRef") and not value.startswith("#"):
-            return f"{key} '{excerpt(value, 60)}' points outside it, and nothing is fetched. Copy that part into $defs"
+            return f"{key} '{excerpt(value, 60)}' is never fetched. Copy that part into $defs"
         if key == "pattern" and (fault := pattern_fault(value)):
             return f"the pattern '{excerpt(value, 60)}' is not valid: {fault}"
     try:

@@ -32,6 +32,11 @@ def is_inside(path: Path, root: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
 
 
+def is_content(name: str) -> bool:
+    """Whether a subfolder of a squad with this name is part of the squad."""
+    return name == ".claude" or not (name.startswith(".") or name in _SKIPPED)
+
+
 def sources(folder: Path) -> list[Path]:
     """The files that reading this folder's squad may open, and the links to folders among them."""
     names = {entry.name.lower() for entry in _listing(folder)}
@@ -106,7 +111,7 @@ def _sources(folder: Path, levels: int) -> Iterator[Path]:
     for entry in _listing(folder):
         name = entry.name.lower()
         if entry.is_dir(follow_symlinks=False):
-            if levels and name not in _SKIPPED and (name == ".claude" or not name.startswith(".")):
+            if levels and is_content(name):
                 yield from _sources(Path(entry.path), levels - 1)
         elif (
             name.endswith(_READ_SUFFIXES)

@@ -26,8 +26,8 @@ class Names:
                 theirs = other.agent.name if fold(other.agent.name) == fold(spelling) else other.agent.id
                 place = f" on line {other.line}" if other.line else ""
                 why = "" if theirs == spelling else ", since case, accents and punctuation do not count"
-                message = f"Duplicate {key} '{spelling}': it is the same as '{theirs}'{place}{why}. Rename one of them."
-                self._reader.error(member.line_of(key), message)
+                message = f"Duplicate {key} '{spelling}': it is the same as '{theirs}'{place}{why}."
+                self._reader.error(member.line_of(key), f"{message} Rename one of them.")
                 break
         for spelling in filter(fold, spellings.values()):
             self._owners.setdefault(fold(spelling), member)
@@ -68,7 +68,7 @@ def organise(
             )
             reader.error(names.members[lead_id].line_of("subagents"), f"{message} Flatten the squad.")
         for idle in _out_of_reach(teams, lead_id):
-            message = f"'{idle}' never runs: it is not under the lead, '{lead_id}'. Add it to a manager's subagents."
+            message = f"'{idle}' never runs: it is not under the lead. Add it to a manager's subagents."
             reader.note("warning", names.members[idle].line, message)
     agents = (member.agent.model_copy(update={"subagents": teams[i]}) for i, member in names.members.items())
     return lead_id, tuple(agents)

@@ -37,9 +37,8 @@ class Inspection:
     squad: Squad | None
     problems: tuple[Problem, ...]
     format: str = NATIVE
-    agents: tuple[Agent, ...] = ()
-    """The agents that could be read, also when the squad as a whole could not."""
-    lead: str | None = None
+    outline: Squad | None = field(default=None, repr=False)
+    """As much as could be read, for showing only: it may have cycles, and an empty `lead`."""
     mentions: tuple[Mention, ...] = field(default=(), repr=False)
     report: tuple[str, ...] = ()
     """What was guessed or left out in reading another tool's format."""
@@ -74,10 +73,8 @@ def validate(document: Document, squad_id: str, script: Document | None = None) 
     problems = sorted(dict.fromkeys(reader.problems), key=lambda problem: problem.line or 0)
     if script and agents:
         values["script"] = _read_script(script, agents, problems)
-    squad = None
-    if lead and not has_error(problems):
-        squad = Squad(**values, lead=lead, agents=agents, quality_gate=gate)
-    return Inspection(squad, tuple(problems), NATIVE, agents, lead, mentions)
+    outline = Squad(**values, lead=lead or "", agents=agents, quality_gate=gate)
+    return Inspection(None if has_error(problems) else outline, tuple(problems), NATIVE, outline, mentions)
 
 
 def _read_members(reader: Reader, agents: Cell | None) -> list[Member]:

@@ -7,7 +7,7 @@ import yaml
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _QUOTE_IT = "put the text in quotes, or write | after the key and the text indented below it"
 _CURES = {
-    "mapping values are not allowed": f"If ': ' is part of a text, {_QUOTE_IT}. Otherwise check the indentation.",
+    "mapping values are not allowed": f"If ': ' is part of a text, {_QUOTE_IT}. Or fix the indentation.",
     "cannot start any token": f"A text cannot start with @, ` or %: {_QUOTE_IT}.",
     "unknown escape": "In double quotes a backslash starts an escape. Use single quotes, or double it.",
     "hexdecimal": "In double quotes a backslash starts an escape. Use single quotes, or double it.",

@@ -1,0 +1,226 @@
+"""The changes that a form makes to the text of `squad.yaml`. Each takes the text and returns the new one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from elroi.errors import InputError, NotFoundError
+from elroi.squad.fields import Cell, Reader
+from elroi.squad.loader import read_squad_text
+from elroi.squad.problems import SquadError
+from elroi.squad.roundtrip import CANNOT_EDIT, RoundTrip, append, key_in, put, remove, styled
+from elroi.squad.schema import Agent, Squad
+from elroi.text import excerpt, fold, slug, well_formed
+
+
+def set_field(text: str, where: Sequence[str], value: Any) -> str:
+    """Set a key of the squad, its gate, limits or variables. None or an empty text removes it."""
+    trip = RoundTrip(text)
+    *sections, name = where
+    value = None if value in ("", (), []) else value
+    if not sections:
+        put(trip.root, name, value, before="agents")
+    elif isinstance(section := _get(trip.root, sections[0]), CommentedMap):
+        put(section, name, value)
+    elif value is not None:
+        put(trip.root, sections[0], {name: value}, before="agents")
+    return trip.text()
+
+
+def set_gate(text: str, is_on: bool) -> str:
+    """A gate that is turned off keeps its settings under `x-quality_gate`, to have them back later."""
+    trip = RoundTrip(text)
+    gate, parked = _get(trip.root, "quality_gate"), _get(trip.root, "x-quality_gate")
+    if is_on and not isinstance(gate, dict):
+        put(trip.root, "quality_gate", None)
+        if isinstance(parked, dict):
+            _rename_key(trip.root, "x-quality_gate", "quality_gate")
+    elif not is_on:
+        if isinstance(gate, dict):
+            put(trip.root, "x-quality_gate", None)
+            _rename_key(trip.root, "quality_gate", "x-quality_gate")
+        put(trip.root, "quality_gate", False, before="x-quality_gate" if isinstance(gate, dict) else "agents")
+    return trip.text()
+
+
+def set_variable(text: str, name: str, value: str) -> str:
+    """Give a placeholder its default value. An empty one leaves it declared, with none."""
+    trip = RoundTrip(text)
+    section = _get(trip.root, "variables")
+    if isinstance(section, CommentedMap):
+        section[name] = styled(value, bool(section.fa.flow_style())) if value else None
+    else:
+        put(trip.root, "variables", _outline(text).variables | {name: value or None}, before="agents")
+    return trip.text()
+
+
+def set_agent_field(text: str, agent_id: str, name: str, value: Any) -> str:
+    """Set any field of an agent but its id, name or subagents."""
+    trip = RoundTrip(text)
+    _agent(_outline(text), agent_id)
+    value = None if value in ("", (), [], {}) else value
+    put(_item(trip, agent_id), name, value, before=None if name == "description" else "description")
+    edited = trip.text()
+    if isinstance(value, str) and name == "description":
+        _expect(_agent(_outline(edited), agent_id).description == well_formed(value))
+    return edited
+
+
+def set_subagents(text: str, agent_id: str, subagents: Sequence[str]) -> str:
+    squad, trip = _outline(text), RoundTrip(text)
+    _rewire(_item(trip, agent_id), squad, subagents)
+    return trip.text()
+
+
+def add_agent(text: str, name: str, manager_id: str | None) -> str:
+    squad, trip = _outline(text), RoundTrip(text)
+    name = name.strip()
+    _check_free(squad, name)
+    if manager_id:
+        manager = _agent(squad, manager_id)
+        _rewire(_item(trip, manager_id), squad, [*manager.subagents, slug(name)])
+    items = _get(trip.root, "agents")
+    if isinstance(items, CommentedSeq):
+        append(items, {"name": name})
+    else:
+        _expect(items is None)
+        put(trip.root, "agents", [{"name": name}])
+    return trip.text()
+
+
+def remove_agent(text: str, agent_id: str) -> str:
+    """Its subagents go to its managers, so that nobody is left out of the squad."""
+    squad, trip = _outline(text), RoundTrip(text)
+    gone = _agent(squad, agent_id)
+    if len(squad.agents) == 1:
+        raise InputError("A squad needs one agent. Add another before you remove this one.")
+    for manager in (agent for agent in squad.agents if agent_id in agent.subagents):
+        team = [
+            other for other in (*manager.subagents, *gone.subagents) if other not in (agent_id, manager.id)
+        ]
+        _rewire(_item(trip, manager.id), squad, list(dict.fromkeys(team)))
+    if squad.lead == agent_id:
+        put(trip.root, "lead", None)
+    items, item = _get(trip.root, "agents"), _item(trip, agent_id)
+    remove(items, next(index for index, other in enumerate(items) if other is item))
+    return trip.text()
+
+
+def rename_agent(text: str, agent_id: str, key: str, value: str) -> str:
+    """Change an agent's `name` or `id`, and every reference to it."""
+    squad, trip = _outline(text), RoundTrip(text)
+    old, item, value = _agent(squad, agent_id), _item(trip, agent_id), value.strip()
+    _check_free(squad, value, but=old)
+    if key == "id":
+        new_id, new_name = value, old.name if _get(item, "name") is not None else value
+    else:
+        new_id, new_name = old.id if _get(item, "id") is not None else slug(value), value
+
+    def follow(reference: str) -> str:
+        if reference.strip() == old.id or fold(reference) == fold(old.id) != fold(old.name):
+            return new_id
+        return new_name if fold(reference) == fold(old.name) and new_name != old.name else reference
+
+    _follow(trip.root, "lead", squad, follow)
+    for other in _items(trip):
+        _follow(other, "subagents", squad, follow)
+    put(item, key, value, before="name" if key == "id" else None)
+    edited = trip.text()
+    teams = [tuple(new_id if other == old.id else other for other in a.subagents) for a in squad.agents]
+    _expect([agent.subagents for agent in _outline(edited).agents] == teams)
+    return edited
+
+
+def _follow(holder: CommentedMap, name: str, squad: Squad, follow: Callable[[str], str]) -> None:
+    value = _get(holder, name)
+    if isinstance(value, CommentedSeq):
+        for index, reference in enumerate(value):
+            if (followed := follow(str(reference))) != str(reference):
+                value[index] = styled(followed)
+    elif value is not None:
+        parts = [str(value)] if squad.find_agent(str(value)) else [p.strip() for p in str(value).split(",")]
+        if (new := [follow(part) for part in parts]) != parts:
+            put(holder, name, new[0] if len(new) == 1 else new)
+
+
+def _rewire(item: CommentedMap, squad: Squad, wanted: Sequence[str]) -> None:
+    """Subagents that stay keep their spelling and their comments."""
+    listed = _get(item, "subagents")
+    is_own = key_in(item, "subagents") in dict(item.non_merged_items())
+    if not (wanted and is_own and isinstance(listed, CommentedSeq) and listed.anchor.value is None):
+        put(item, "subagents", list(wanted) or None, before="description")
+        return
+    known = [agent.id if (agent := squad.find_agent(str(reference))) else None for reference in listed]
+    for fresh in (other for other in wanted if other not in known):
+        append(listed, fresh)
+    for index in reversed(range(len(known))):
+        if known[index] not in wanted:
+            remove(listed, index)
+
+
+def _rename_key(mapping: CommentedMap, old: str, new: str) -> None:
+    key = key_in(mapping, old)
+    comments = mapping.ca.items.pop(key, None)
+    mapping.insert(list(mapping).index(key), new, mapping.pop(key))
+    if comments:
+        mapping.ca.items[new] = comments
+
+
+def _check_free(squad: Squad, name: str, but: Agent | None = None) -> None:
+    if not fold(name):
+        raise InputError("An agent's name needs a letter or a digit. Type one.")
+    if (other := squad.find_agent(name)) and other is not but:
+        raise InputError(
+            f"'{excerpt(name)}' would be mistaken for the agent '{other.name}'. Choose another name."
+        )
+
+
+def _outline(text: str) -> Squad:
+    found = read_squad_text(text, "squad")
+    if found.outline is None:
+        raise SquadError(found.problems)
+    return found.outline
+
+
+def _agent(squad: Squad, agent_id: str) -> Agent:
+    if agent := squad.find_agent(agent_id):
+        return agent
+    raise NotFoundError(
+        f"The squad's file has no agent '{excerpt(agent_id)}'. It may have been renamed or removed."
+    )
+
+
+def _get(mapping: CommentedMap, name: str) -> Any:
+    key = key_in(mapping, name)
+    return None if key is None else mapping[key]
+
+
+def _items(trip: RoundTrip) -> list[CommentedMap]:
+    items = _get(trip.root, "agents")
+    return [item for item in items if isinstance(item, CommentedMap)] if isinstance(items, list) else []
+
+
+def _item(trip: RoundTrip, agent_id: str) -> CommentedMap:
+    """ruamel reads `007` as 7, so ids are compared as Elroi's own reader sees them."""
+    for item, spelling in zip(_items(trip), _spellings(trip.data), strict=True):
+        if fold(spelling) == fold(agent_id):
+            return item
+    raise InputError(CANNOT_EDIT)
+
+
+def _spellings(data: Any) -> list[str]:
+    reader = Reader("")
+    listed = reader.cells(Cell("", data, None), ("agents",)).get("agents")
+    items = (
+        [item for item in listed.items() if isinstance(item.value, dict)]
+        if listed and isinstance(listed.value, list)
+        else []
+    )
+    named = (reader.values(Agent, reader.cells(item, ("id", "name"))) for item in items)
+    return [values.get("id", "").strip() or values.get("name", "") for values in named]
+
+
+def _expect(holds: bool) -> None:
+    if not holds:
+        raise InputError(CANNOT_EDIT)

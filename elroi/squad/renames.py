@@ -1,0 +1,41 @@
+"""Keeps a squad's scripted replies with their agents when the agents are renamed."""
+
+import json
+import re
+
+from elroi.squad.schema import Squad
+from elroi.text import fold
+
+# `agent: casa` in an entry, and `"agent": "casa"` in a scripted plan.
+_REFERENCE = re.compile(
+    r"""(\bagent["']?[ \t]*:[ \t]*)(["']?)([^"'\n,}#]+?)\2(?=[ \t]*(?:$|[,}#]))""", re.MULTILINE
+)
+
+
+def renamed(old: Squad, new: Squad) -> dict[str, str]:
+    """The new id for each spelling that lapsed: an agent kept its place, and its id, name or persona."""
+    found = {}
+    for before, after in zip(old.agents, new.agents, strict=False):
+        is_same = (
+            before.id == after.id or before.name == after.name or before.description == after.description
+        )
+        if before.id == after.id or (
+            is_same and not old.find_agent(after.id) and not new.find_agent(before.id)
+        ):
+            found |= {fold(name): after.id for name in (before.id, before.name) if not new.find_agent(name)}
+        elif before.name == after.name and not new.find_agent(before.id):
+            found[fold(before.id)] = after.id
+    return found
+
+
+def follow_renames(script: str, renames: dict[str, str]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        new_id = renames.get(fold(match[3]))
+        if new_id is None:
+            return match[0]
+        is_safe = re.fullmatch(r"\w[\w -]*", new_id)
+        return match[1] + (
+            f"{match[2]}{new_id}{match[2]}" if is_safe else json.dumps(new_id, ensure_ascii=False)
+        )
+
+    return _REFERENCE.sub(replace, script) if renames else script
