@@ -42,8 +42,8 @@ def is_loopback(host: str) -> bool:
 def check_address(host: str) -> None:
     if not is_loopback(host) and not password():
         raise SettingsError(
-            f"Elroi will not listen on {host or 'every interface'} without a password, since anyone who reaches"
-            " it could spend your keys and read your runs. Set ELROI_UI_PASSWORD, or listen on 127.0.0.1."
+            f"Elroi will not listen on {host or 'every interface'} without a password, since anyone could"
+            " spend your keys and read your runs. Set ELROI_UI_PASSWORD, or listen on 127.0.0.1."
         )
 
 

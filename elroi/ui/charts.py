@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def text(words: str, length: int = 60) -> str:
-    """Users' or models' words for a label or a hover. Plotly reads tags, `%{fields}` and `$maths$` in them."""
+    """Users' or models' words for a label or a hover. Plotly would read tags, fields and maths."""
     signs = {ord(sign): f"&#{ord(sign)};" for sign in "&<>%$"}
     return excerpt(printable(words), length).translate(signs)
 

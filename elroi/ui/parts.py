@@ -26,7 +26,7 @@ _NOTICE_ICONS: dict[Tone, str] = {
     "bad": "error",
 }
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>$~#|&]|^[-+]|(?<=\d)[.)](?= )")
-# Streamlit rewrites emoji codes, icons and arrows after it has parsed Markdown, so a backslash cannot stop it.
+# Streamlit rewrites emoji codes, icons and arrows after parsing Markdown, so a backslash cannot stop it.
 _REWRITTEN = re.compile(r"(?<=:)(?=[\w+-])|(?<=[-<>~])(?=[->=])")
 
 

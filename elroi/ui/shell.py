@@ -40,6 +40,7 @@ def main() -> None:
 def page(title: str, caption: str = "", *, heading: bool = True, private: bool = False) -> Iterator[None]:
     """The body of a page script. A `private` page is closed to a view-only audience."""
     with _calm(), _dress(title, chrome=title != "Present"):
+        _ask_password()
         if private and access.view_only():
             parts.empty_state("This app is view-only", f"{title} is closed to visitors.", icon="lock")
             st.stop()
@@ -76,7 +77,6 @@ def _dress(title: str, *, chrome: bool) -> Iterator[None]:
     sheets = ("theme.css", "run.css") if chrome else ("theme.css", "run.css", "no_chrome.css")
     st.html(f"<style>{''.join(map(assets.read, sheets))}</style>")
     st.logo(assets.read("logo.svg"), size="large")
-    _ask_password()
     token = _dressed.set(True)
     try:
         yield

@@ -1,6 +1,9 @@
 """The real app, in its own process, and Chromium to drive it."""
 
+import html
+import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -22,10 +25,10 @@ CHROMIUM_FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-# The app's content policy blocks an outside request before it is made, and a crash may be gone by the end of a test.
+# The content policy stops an outside request before it is made, and a crash may be gone when a test ends.
 WATCHER = f"""
 addEventListener("securitypolicyviolation", event => console.error("FAULT: asked for " + event.blockedURI))
-setInterval(() => document.querySelector('{CRASH}') && console.error("FAULT: the page shows an exception"), 200)
+setInterval(() => document.querySelector('{CRASH}') && console.error("FAULT: an exception is shown"), 200)
 """
 
 
@@ -104,9 +107,17 @@ class Browser:
     def close(self):
         for page in (page for context in self._chromium.contexts for page in context.pages):
             if page.locator(CRASH).count():
-                self.faults.append("the page shows an exception")
+                self.faults.append("an exception is shown")
         self._chromium.close()
         self._playwright.stop()
+
+
+def page_text(app):
+    """The words in an AppTest's HTML, live or not."""
+    markup = [element.proto.body for element in app.get("html")]
+    markup += [json.loads(element.proto.json).get("html", "") for element in app.get("bidi_component")]
+    words = re.sub(r"<style>.*?</style>|<[^>]*>", " ", " ".join(markup), flags=re.DOTALL)
+    return " ".join(html.unescape(words).split())
 
 
 def find_chromium():

@@ -49,7 +49,7 @@ def _check_port(host: str, port: int) -> None:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise SettingsError(
-                f"Port {port} is in use. Stop what listens there, or choose another: --port {port % 65535 + 1}"
+                f"Port {port} is in use. Stop what listens there, or choose another with --port."
             ) from None
         raise SettingsError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."

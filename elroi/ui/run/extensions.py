@@ -40,7 +40,7 @@ class Extension:
     call_actions: Sequence[Callable[[Trace, Call], None]] = ()
     """Drawn in the inspector, under the heading of a call that has ended."""
     start_options: Sequence[Callable[[Squad], Mapping[str, Any]]] = ()
-    """Each draws widgets in the Playground's Options, and returns fields for the request that starts a run."""
+    """Each draws widgets in the Playground's Options, and returns fields for the run's request."""
     settings: Sequence[Callable[[], None]] = ()
     """Each draws a section at the end of Settings."""
 

@@ -1,0 +1,141 @@
+"""The sections of the Settings page."""
+
+import asyncio
+from importlib.metadata import version
+
+import streamlit as st
+
+from elroi import settings, units
+from elroi.config import config_path, load_config
+from elroi.errors import InputError, SettingsError
+from elroi.markup import escape
+from elroi.models.hub import Hub
+from elroi.models.interface import is_simulated
+from elroi.models.routing import ROLES, ProviderInfo
+from elroi.palette import Tone
+from elroi.redaction import redact_error
+from elroi.ui import access, parts, visit
+from elroi.ui.settings.key_file import clean_key, save_key
+
+_TITLES = {"openai": "OpenAI", "anthropic": "Anthropic"}
+_SOURCES = {
+    "visit": "the key typed in this visit",
+    "environment": "the key from the environment or .env",
+    "config.yaml": "the key in config.yaml",
+}
+_ROLE_USERS = {"fast": "subagents and the judge", "strong": "managers"}
+
+
+def providers(hub: Hub) -> None:
+    if hub.simulated:
+        parts.notice("Give a provider a key to run real models.", "warn", "Runs are simulated.")
+    listed = hub.providers
+    for start in range(0, len(listed), 2):
+        for column, provider in zip(st.columns(2), listed[start : start + 2], strict=False):
+            with column.container(border=True, height="stretch"):
+                _provider(hub, provider)
+
+
+def routing(hub: Hub) -> None:
+    rows = {}
+    for alias in dict.fromkeys((*ROLES, *load_config().aliases)):
+        try:
+            model = hub.resolve(alias)
+            target = f"<code>{escape(model)}</code> {parts.simulated_html() if is_simulated(model) else ''}"
+        except SettingsError as error:
+            target = f"{parts.badge_html('Unusable', 'bad', 'error')} {escape(redact_error(str(error)))}"
+        users = f' <span class="el-muted">for {_ROLE_USERS[alias]}</span>' if alias in ROLES else ""
+        rows[alias] = target + users
+    _table("Model aliases", rows, "Aliases, prices and more providers, such as Ollama, go in config.yaml.")
+
+
+def installation() -> None:
+    facts = {
+        "Squads": f"<code>{escape(str(visit.library().folder))}</code>",
+        "Home": f"<code>{escape(str(settings.home()))}</code>",
+        "config.yaml": f"<code>{escape(str(config_path()))}</code>"
+        + ("" if config_path().exists() else ' <span class="el-muted">not created yet</span>'),
+        "Access": "With a password" if access.password() else "From this machine only, with no password",
+        "Version": escape(version("elroi")),
+    }
+    _table("This installation", facts)
+
+
+def _table(title: str, rows: dict[str, str], note: str = "") -> None:
+    cells = "".join(f"<dt>{escape(name)}</dt><dd>{value}</dd>" for name, value in rows.items())
+    footer = f'<p class="el-note">{escape(note)}</p>' if note else ""
+    st.html(f'<section class="el-card"><h4>{title}</h4><dl class="el-facts">{cells}</dl>{footer}</section>')
+
+
+def _provider(hub: Hub, provider: ProviderInfo) -> None:
+    title = _TITLES.get(provider.name, provider.name)
+    state = (
+        ("Configured", "good", "check_circle") if provider.configured else ("No key", "neutral", "key_off")
+    )
+    source = f" · {_SOURCES[provider.key_source]}" if provider.key_source else ""
+    st.html(
+        f'<div class="el-row"><h4>{escape(title)}</h4>{parts.badge_html(*state)}</div>'
+        f'<p class="el-note">{escape(provider.base_url)}{source}</p>'
+    )
+    if provider.key_variable:
+        _key_form(title, provider.key_variable)
+    with st.container(horizontal=True):
+        test = st.button(
+            "Test the connection",
+            key=f"settings.test.{provider.name}",
+            icon=":material/network_check:",
+            type="tertiary",
+            disabled=not provider.configured,
+            help="Makes one tiny real call.",
+        )
+        if provider.key_source == "visit":
+            st.button(
+                "Forget the key",
+                key=f"settings.forget.{provider.name}",
+                icon=":material/key_off:",
+                type="tertiary",
+                on_click=visit.set_key,
+                args=(provider.key_variable, ""),
+            )
+    if test:
+        with st.spinner("Calling…"):
+            result = asyncio.run(hub.check(provider.name))
+        took = f" It took {units.duration(result.latency_ms)}." if result.ok else ""
+        parts.notice(redact_error(result.message) + took, "good" if result.ok else "bad")
+    elif outcome := st.session_state.pop(f"settings.outcome.{provider.key_variable}", None):
+        parts.notice(*outcome)
+
+
+def _key_form(title: str, variable: str) -> None:
+    with st.form(f"settings.form.{variable}", clear_on_submit=True, border=False):
+        st.text_input(
+            parts.label(f"{title} API key"),
+            type="password",
+            key=f"settings.key.{variable}",
+            placeholder=variable,
+            autocomplete="off",
+        )
+        with st.container(horizontal=True):
+            st.form_submit_button(
+                "Use for this visit",
+                on_click=_take_key,
+                args=(variable, False),
+                help="Only this tab's runs use it, until the tab is closed or reloaded.",
+            )
+            st.form_submit_button(
+                "Save to .env",
+                on_click=_take_key,
+                args=(variable, True),
+                help="Everyone who opens this app uses it, and so does the command line.",
+            )
+
+
+def _take_key(variable: str, save: bool) -> None:
+    outcome: tuple[str, Tone]
+    try:
+        key = clean_key(variable, st.session_state[f"settings.key.{variable}"])
+        outcome = (f"Saved in {save_key(variable, key)}." if save else "In use for this visit.", "good")
+        visit.set_key(variable, "" if save else key)
+    except InputError as error:
+        outcome = (str(error), "bad")
+    st.session_state[f"settings.outcome.{variable}"] = outcome
