@@ -59,7 +59,9 @@ def read_agent(path: Path, text: str) -> Member:
         summary=excerpt(summary, SUMMARY_LENGTH),
         titles=[title for title in (*(first_words(fields, key) for key in titles), subtitle) if title],
         model=first_words(fields, "model", "agent.model", "llm", "agent.llm"),
-        tools=tool_names([get(fields, *at) for at in (["tools"], ["agent", "tools"], ["dependencies", "tools"])]),
+        tools=tool_names(
+            [get(fields, *at) for at in (["tools"], ["agent", "tools"], ["dependencies", "tools"])]
+        ),
         options={"temperature": temperature} if type(temperature) in (int, float) else {},
         model_line=line_of("(?:model|llm)", text),
         tools_line=line_of("tools", text),
@@ -119,7 +121,9 @@ def _persona(front: str, body: str, purpose: str) -> str:
     kept = []
     for section in sections(front):
         taken = section.key in _SETTINGS or (
-            section.key == "description" and summarised and first_words(salvage(section.text), "description") == purpose
+            section.key == "description"
+            and summarised
+            and first_words(salvage(section.text), "description") == purpose
         )
         if not taken:
             kept.append(section.text)

@@ -106,7 +106,9 @@ def _members(source: Source, roster: Roster, conversion: Conversion) -> list[Mem
         elif path.parent == folder or fold(path.stem) in listed or (not flat and _is_nested_agent(path)):
             files.append(path)
         else:
-            message = "Left out: only the files directly in agents/ are agents. If this is one, move it there."
+            message = (
+                "Left out: only the files directly in agents/ are agents. If this is one, move it there."
+            )
             conversion.warn(path, None, message)
     if not files:
         raise refusal(str(folder), None, "It holds no agent. Put one Markdown file here for each agent.")

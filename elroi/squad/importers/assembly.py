@@ -19,14 +19,15 @@ MANAGER_PERSONA = (
 )
 WORK_NOTE = (
     "## How you work here\n"
-    "This section overrides anything above. You are already active, inside an automated squad, and nobody can "
-    "reply to you. Skip every activation step: do not greet, do not list commands, do not halt or wait for "
-    "input, and do not try to load files. Do the task that you are given now, completely, with the expertise "
-    "described above. Where something is missing, state your assumption and go on."
+    "This section overrides anything above. You are already active, inside an automated squad, and nobody "
+    "can reply to you. Skip every activation step: do not greet, do not list commands, do not halt or wait "
+    "for input, and do not try to load files. Do the task that you are given now, completely, with the "
+    "expertise described above. Where something is missing, state your assumption and go on."
 )
 
 _WRITTEN_FOR_CHAT = re.compile(
-    r"\b(activation|greet|halt\b|await|wait for|ativa[cç][aã]o|sauda[cç]|cumpriment|aguard)|\*help\b|^commands:",
+    r"\b(activation|greet|halt\b|await|wait for|ativa[cç][aã]o|sauda[cç]|cumpriment|aguard)"
+    r"|\*help\b|^commands:",
     re.IGNORECASE | re.MULTILINE,
 )
 _PLAIN_ID = re.compile(r"\w[\w-]{0,79}")
@@ -46,14 +47,16 @@ def make_distinct(members: Sequence[Member], conversion: Conversion) -> None:
         member.id = agent_id
         if fold(agent_id) in taken:
             member.id = _free(agent_id, reserved | taken)
-            message = f"Another agent is called '{agent_id}' too, so this one is '{member.id}'. Rename one of them."
+            message = (
+                f"Another agent is called '{agent_id}' too, so this one is '{member.id}'. Rename one of them."
+            )
             conversion.warn(member.file, None, message)
         taken.add(fold(member.id))
     for member in members:
         name = excerpt(well_formed(member.name), 100)
-        for member.name in (name, f"{name} ({member.id})", member.id):
-            if fold(name) and (fold(member.name) == fold(member.id) or fold(member.name) not in taken):
-                break
+        others = taken - {fold(member.id)}
+        choices = (name, f"{name} ({member.id})") if fold(name) else ()
+        member.name = next((choice for choice in choices if fold(choice) not in others), member.id)
         taken.add(fold(member.name))
 
 
@@ -75,7 +78,7 @@ def assemble(
         check_count(len(members) + 1, file)
         message = (
             f"No agent is clearly the lead, so Elroi supplied a manager, '{lead.id}'. "
-            "To let another agent lead, convert the squad with `elroi import` and change `lead` and `subagents`."
+            "To let another agent lead, change `lead` and `subagents` after `elroi import`."
         )
         conversion.warn(file, None, message)
     others = [member for member in members if member is not lead]
@@ -87,7 +90,12 @@ def assemble(
     agents = [_native(member, conversion) for member in (lead, *others)]
     if others:
         agents[0]["subagents"] = [member.id for member in others]
-    conversion.data = {"name": well_formed(name), "description": description, "lead": lead.id, "agents": agents}
+    conversion.data = {
+        "name": well_formed(name),
+        "description": description,
+        "lead": lead.id,
+        "agents": agents,
+    }
 
 
 def _as_id(text: str) -> str:

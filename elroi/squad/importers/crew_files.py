@@ -34,7 +34,9 @@ class Entry:
 
     def line_of(self, *names: str) -> int:
         wanted = {key_of(name) for name in names}
-        return next((line for key, line in self.fields.lines.items() if key_of(str(key)) in wanted), self.line)
+        return next(
+            (line for key, line in self.fields.lines.items() if key_of(str(key)) in wanted), self.line
+        )
 
     def as_text(self, without: Collection[str], conversion: Conversion) -> str:
         """Every field as a labelled paragraph, custom ones included, but for CrewAI's own settings."""
@@ -43,7 +45,9 @@ class Entry:
             if _ENGINE_SETTING.fullmatch(key_of(key)):
                 conversion.report.append(f"Left out CrewAI's setting `{excerpt(key)}`.")
             elif key_of(key) not in taken and (text := _text(value)):
-                paragraphs.append(f"{key.replace('_', ' ').capitalize()}:{'' if text[0] == chr(10) else ' '}{text}")
+                paragraphs.append(
+                    f"{key.replace('_', ' ').capitalize()}:{'' if text[0] == chr(10) else ' '}{text}"
+                )
         return "\n\n".join(paragraphs)
 
 
@@ -79,12 +83,16 @@ def read_entries(source: Source, file: Path, kind: str, conversion: Conversion) 
         raise SquadError(document.problems)
     conversion.problems += document.problems
     data = document.data
-    if isinstance(wrapped := get(data, kind), dict | list) and not first_words(wrapped, "role", "description"):
+    if isinstance(wrapped := get(data, kind), dict | list) and not first_words(
+        wrapped, "role", "description"
+    ):
         data = wrapped
     if data is None:
         return []
     if not isinstance(data, dict | list):
-        raise refusal(str(file), 1, f"This is not a list of {kind}. Write each name, with its fields under it.")
+        raise refusal(
+            str(file), 1, f"This is not a list of {kind}. Write each name, with its fields under it."
+        )
 
     entries = []
     lines = data.lines  # type: ignore[union-attr]
@@ -96,10 +104,16 @@ def read_entries(source: Source, file: Path, kind: str, conversion: Conversion) 
                 entries.append(Entry(inner_key, inner, file, lines[key]))
                 continue
         if isinstance(fields, Mapping) and any(get(fields, sign) for sign in signs):
-            name = key if isinstance(key, str) else first_words(fields, "id", "name", "role") or f"task_{key + 1}"
+            name = (
+                key
+                if isinstance(key, str)
+                else first_words(fields, "id", "name", "role") or f"task_{key + 1}"
+            )
             entries.append(Entry(name, fields, file, lines[key]))
         else:
-            message = f"Left out '{excerpt(str(key))}', which has no {' or '.join(signs)}. Add one to keep it."
+            message = (
+                f"Left out '{excerpt(str(key))}', which has no {' or '.join(signs)}. Add one to keep it."
+            )
             conversion.warn(file, lines[key], message)
     return entries
 

@@ -33,7 +33,9 @@ def read_tasks(entries: Sequence[Entry], crew: Sequence[Member], conversion: Con
         wanted = first_words(entry.fields, "agent")
         agent = agents.get(fold(wanted))
         if wanted and agent is None:
-            message = f"The task's agent, '{excerpt(wanted)}', does not exist, so the lead chooses. Fix the name."
+            message = (
+                f"The task's agent, '{excerpt(wanted)}', does not exist, so the lead chooses. Fix the name."
+            )
             conversion.warn(entry.file, entry.line_of("agent"), message)
         if agent:
             agent.tools += tool_names(get(entry.fields, "tools"))
@@ -44,18 +46,24 @@ def read_tasks(entries: Sequence[Entry], crew: Sequence[Member], conversion: Con
         last_in_order = last_in_order if parallel else entry.key
         text = entry.as_text(_FIELDS, conversion)
         if (context := get(entry.fields, "context")) is not None:
-            listed = [words(item) for item in context] if isinstance(context, list) else words(context).split(", ")
+            listed = (
+                [words(item) for item in context] if isinstance(context, list) else words(context).split(", ")
+            )
             needs = ", ".join(name for name in listed if name in names) or "nothing"
             if unknown := ", ".join(name for name in listed if name not in names):
                 text += f"\n\nContext: {unknown}"
-                message = f"`context` names no task: '{excerpt(unknown)}'. It is kept as text. Use a task's name."
+                message = (
+                    f"`context` names no task: '{excerpt(unknown)}'. It is kept as text. Use a task's name."
+                )
                 conversion.warn(entry.file, entry.line_of("context"), message)
         tasks.append(Task(entry.key, text, agent, needs))
 
     if len(crew) > 1 and (open_tasks := [task.name for task in tasks if task.agent is None]):
         conversion.report.append(f"The lead chooses who does {excerpt(', '.join(open_tasks), 300)}.")
     if len(tasks) > MAX_PLAN_STEPS:
-        message = f"{len(tasks)} tasks pass the limit of {MAX_PLAN_STEPS} steps in a plan. Merge some of them."
+        message = (
+            f"{len(tasks)} tasks pass the limit of {MAX_PLAN_STEPS} steps in a plan. Merge some of them."
+        )
         conversion.warn(entries[0].file, None, message)
     return tasks
 
@@ -64,15 +72,19 @@ def manager_guide(tasks: Sequence[Task], alone: bool) -> str:
     if not tasks:
         return ""
     if alone:
-        return "\n\n".join(["## Your tasks\nDo them in this order.", *(f"### {t.name}\n{t.text}" for t in tasks)])
+        return "\n\n".join(
+            ["## Your tasks\nDo them in this order.", *(f"### {t.name}\n{t.text}" for t in tasks)]
+        )
     parts = [
         "## The crew's tasks\n"
         "Plan one step for each task, in this order, unless the request asks for less. Name the task in the "
-        "step's instruction, and make the step depend on those that its task needs. The last task's result is "
-        "the answer."
+        "step's instruction, and make the step depend on those that its task needs. The last task's result "
+        "is the answer."
     ]
     for number, task in enumerate(tasks, 1):
-        agent = task.agent.id if task.agent else "whoever suits it best (put the whole task in the instruction)"
+        agent = (
+            task.agent.id if task.agent else "whoever suits it best (put the whole task in the instruction)"
+        )
         parts.append(f"### {number}. {task.name}\nAgent: {agent}\nNeeds: {task.needs}\n{task.text}")
     return "\n\n".join(parts)
 
@@ -80,4 +92,6 @@ def manager_guide(tasks: Sequence[Task], alone: bool) -> str:
 def own_tasks(member: Member, tasks: Sequence[Task]) -> str:
     """An agent reads its tasks in their author's words, not only in the manager's summary."""
     own = [f"### {task.name}\n{task.text}" for task in tasks if task.agent is member]
-    return "\n\n".join(["## Your tasks\nDo only the one that your instruction asks for.", *own]) if own else ""
+    return (
+        "\n\n".join(["## Your tasks\nDo only the one that your instruction asks for.", *own]) if own else ""
+    )

@@ -31,7 +31,9 @@ def read_crewai(source: Source, agent_files: Sequence[Path], conversion: Convers
         crews.append((file, [_member(entry, conversion) for entry in entries]))
         members += crews[-1][1]
     if not members:
-        raise refusal(str(agent_files[0]), None, "It holds no agent. Give each a role, a goal and a backstory.")
+        raise refusal(
+            str(agent_files[0]), None, "It holds no agent. Give each a role, a goal and a backstory."
+        )
     if len(crews) > 1:
         conversion.report.append(f"Joined {', '.join(map(source.relative, agent_files))} into one squad.")
 
@@ -40,7 +42,9 @@ def read_crewai(source: Source, agent_files: Sequence[Path], conversion: Convers
         if found := tasks_file(source, file):
             tasks += read_tasks(read_entries(source, found, "tasks", conversion), crew, conversion)
         else:
-            conversion.report.append(f"{source.relative(file)} has no tasks beside it, so the lead plans freely.")
+            conversion.report.append(
+                f"{source.relative(file)} has no tasks beside it, so the lead plans freely."
+            )
     make_distinct(members, conversion)
 
     lead = members[0] if len(members) == 1 else _lead(members, tasks, conversion)
@@ -59,10 +63,13 @@ def _member(entry: Entry, conversion: Conversion) -> Member:
     options = {key: get(llm if isinstance(llm, dict) else entry.fields, key) for key in _OPTIONS}
     return Member(
         id=entry.key,
-        name=first_words(entry.fields, "name") or (role if is_a_name else entry.key.replace("_", " ").title()),
+        name=first_words(entry.fields, "name")
+        or (role if is_a_name else entry.key.replace("_", " ").title()),
         persona=entry.as_text(without=_FIELDS, conversion=conversion),
         file=entry.file,
-        summary=excerpt(goal if is_a_name and goal else " — ".join(filter(None, [role, goal])), SUMMARY_LENGTH),
+        summary=excerpt(
+            goal if is_a_name and goal else " — ".join(filter(None, [role, goal])), SUMMARY_LENGTH
+        ),
         titles=[role],
         model=first_words(entry.fields, "llm", "llm.model", "model"),
         tools=tool_names([get(entry.fields, "tools"), get(entry.fields, "allowed_tools")]),
@@ -98,4 +105,6 @@ def _list_placeholders(conversion: Conversion) -> None:
     if names:
         conversion.data["variables"] = dict.fromkeys(sorted(names))
         listed = ", ".join(f"{{{name}}}" for name in sorted(names))
-        conversion.report.append(f"Placeholders: {listed}. Give them values in the app or with --var NAME=VALUE.")
+        conversion.report.append(
+            f"Placeholders: {listed}. Give them values in the app or with --var NAME=VALUE."
+        )

@@ -6,8 +6,9 @@ from elroi.errors import InputError
 from elroi.squad.importers.aios import read_aios
 from elroi.squad.importers.conversion import Conversion
 from elroi.squad.importers.crewai import read_crewai
-from elroi.squad.importers.detection import locate
+from elroi.squad.importers.detection import detect, locate
 from elroi.squad.importers.markdown import read_markdown
+from elroi.squad.importers.source import Source
 from elroi.squad.problems import Problem, SquadError
 
 
@@ -42,4 +43,44 @@ def convert(path: Path) -> Conversion:
 
 
 def import_squad(source: Path, dest: Path) -> Conversion:
-    raise NotImplementedError
+    """Write a foreign squad, with its cases and script, to a new or empty folder. Nothing is overwritten."""
+    # The loader imports this package.
+    from elroi.squad.cases import find_cases_file
+    from elroi.squad.loader import SCRIPT_FILES, SQUAD_FILES, file_in, inspect_squad, read_squad_text, usable
+    from elroi.squad.writer import squad_to_yaml
+
+    inspection = inspect_squad(source)
+    text = squad_to_yaml(usable(inspection))
+    if detect(source) is None:
+        raise InputError(f"{source} is a native squad already. Use it as it is, or copy its folder.")
+    conversion = convert(source)
+    conversion.problems = list(inspection.problems)
+    # Indentation can take the file past the size limit.
+    usable(read_squad_text(text, dest.name, str(source)))
+
+    folder = dest.parent if dest.name.lower() in SQUAD_FILES else dest
+    try:
+        files = {"squad.yaml": text.encode()}
+        if source.is_dir():
+            beside = filter(None, [find_cases_file(source), file_in(source, SCRIPT_FILES)])
+            files |= {path.name: path.read_bytes() for path in beside if Source(source).holds(path)}
+        _write_new(folder, files)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}. Choose another destination.") from None
+    return conversion
+
+
+def _write_new(folder: Path, files: dict[str, bytes]) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists, and nothing is overwritten. Give a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    try:
+        for name, data in files.items():
+            with (folder / name).open("xb") as file:
+                written.append(folder / name)
+                file.write(data)
+    except OSError:
+        for path in written:
+            path.unlink()
+        raise

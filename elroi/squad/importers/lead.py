@@ -21,14 +21,19 @@ _DUTY = re.compile(
     r"\b(orchestrat(es?|ing)|coordinat(es?|ing)|delegat(es?|ing)|orquestrar?|coordenar?|delegar?) (\w+ ){0,4}"
     r"(agents|subagents|specialists|squad|agentes|subagentes|especialistas)\b"
 )
-_MANAGES = re.compile(r"\b(manager|coordinator|orchestrator|supervisor|gerente|coordenadora?|orquestradora?)\b")
+_MANAGES = re.compile(
+    r"\b(manager|coordinator|orchestrator|supervisor|gerente|coordenadora?|orquestradora?)\b"
+)
 
 # From the firmest sign to the weakest.
 _SIGNS: tuple[tuple[str, Callable[[Member], bool]], ...] = (
     ("its role says so", lambda member: any(_LEADER.fullmatch(fold(title)) for title in member.titles)),
     ("its name says so", lambda member: bool(_LEADER.fullmatch(fold(member.id)))),
     ("its title says so", lambda member: any(_TITLE.search(fold(title)) for title in member.titles)),
-    ("its description says that it directs the others", lambda member: bool(_DUTY.search(fold(member.summary)))),
+    (
+        "its description says that it directs the others",
+        lambda member: bool(_DUTY.search(fold(member.summary))),
+    ),
     ("it is the squad's chief", lambda member: member.id.lower().endswith("-chief")),
 )
 

@@ -49,7 +49,9 @@ def salvage(text: str, wanted: Collection[str] | None = None, depth: int = 0) ->
         if section.key and section.key not in found and (wanted is None or section.key in wanted):
             alone = _parsed(section.text)
             value = section.text.partition(":")[2]
-            found[section.key] = next(iter(alone.values())) if isinstance(alone, dict) else _value(value, depth)
+            found[section.key] = (
+                next(iter(alone.values())) if isinstance(alone, dict) else _value(value, depth)
+            )
     return found
 
 

@@ -1,0 +1,109 @@
+"""Turns the rows or items of any format into cases, within the limits."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from elroi.limits import MAX_CASES, MAX_PROMPT_BYTES
+from elroi.squad.cases.case import Case
+from elroi.squad.cases.columns import CHECK_FIELDS, Fault
+from elroi.squad.checks import read_checks
+from elroi.squad.fields import Cell, Reader
+from elroi.squad.problems import SquadError
+from elroi.squad.schema import Check
+from elroi.squad.yamlfile import parse_yaml, unix_lines
+from elroi.text import well_formed
+
+MAX_FILE_BYTES = 20 * 1024 * 1024
+TOO_MANY = f"It holds more than the limit of {MAX_CASES:,} cases. Split the file."
+TOO_LARGE = f"It passes the limit for a file of cases: {MAX_CASES:,} cases in 20 MB. Split the file."
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row or an item that is not empty, with its values by field."""
+
+    place: str
+    cells: dict[str, Cell]
+
+
+def to_cases(records: Iterable[Record]) -> list[Case]:
+    # Counting comes first, so that too many are refused before any check is compiled.
+    kept: list[Record] = []
+    size = 0
+    for record in records:
+        kept.append(record)
+        size += sum(len(cell.value) for cell in record.cells.values() if isinstance(cell.value, str))
+        if len(kept) > MAX_CASES or size > MAX_FILE_BYTES:
+            raise Fault("", TOO_MANY if len(kept) > MAX_CASES else TOO_LARGE)
+    return [_case(record) for record in kept]
+
+
+def tidy(text: str) -> str:
+    return unix_lines(well_formed(text)).strip()
+
+
+def _case(record: Record) -> Case:
+    texts = {name: _text(record, name) for name in ("prompt", "expected", "criteria", "name")}
+    if not texts["prompt"]:
+        raise Fault(record.place, "This case has no prompt. Give it one, or remove it.")
+    if len(texts["prompt"].encode()) > MAX_PROMPT_BYTES:
+        raise Fault(record.place, "The prompt is longer than the limit of 1 MB. Shorten it.")
+    return Case(**texts, checks=_checks(record))
+
+
+def _text(record: Record, name: str) -> str:
+    cell = record.cells.get(name)
+    if cell is None or cell.is_empty:
+        return ""
+    if not isinstance(cell.value, dict | list):
+        return tidy(cell.typed or (cell.value if isinstance(cell.value, str) else json.dumps(cell.value)))
+    if (
+        name == "criteria"
+        and all(isinstance(item, str) for item in cell.value)
+        and isinstance(cell.value, list)
+    ):
+        return tidy("\n".join(f"- {item}" for item in cell.value))
+    if name in ("expected", "criteria"):
+        return tidy(json.dumps(cell.value, ensure_ascii=False))
+    raise Fault(
+        record.place, f"The {name} must be one text. If it holds ': ' or starts with {{ or [, quote it."
+    )
+
+
+def _checks(record: Record) -> tuple[Check, ...]:
+    given = {name: cell for name, cell in record.cells.items() if not _is_blank(cell.value)}
+    groups = [_structured(given["checks"], record.place)] if "checks" in given else []
+    for name in CHECK_FIELDS:
+        if cell := given.get(name):
+            value = cell.typed or (cell.value.strip() if isinstance(cell.value, str) else cell.value)
+            groups.append(Cell(name, {name: value}, None))
+    reader = Reader("")
+    checks = tuple(check for group in groups for check in read_checks(reader, group))
+    # A mistyped check is only a warning in a squad; here it would let a wrong answer pass.
+    if reader.problems:
+        raise Fault(record.place, reader.problems[0].message.replace(" is ignored.", " in a check."))
+    return checks
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _structured(cell: Cell, place: str) -> Cell:
+    """In a table, the checks stand in one cell, as JSON or YAML."""
+    if not isinstance(cell.value, str):
+        return cell
+    try:
+        return Cell("checks", json.loads(cell.value), None)
+    except ValueError:
+        pass
+    try:
+        document = parse_yaml(cell.value, "")
+        problems = document.problems
+    except SquadError as error:
+        problems = list(error.problems)
+    if problems:
+        raise Fault(place, f"Cannot read the checks. {problems[0].message}")
+    return Cell("checks", document.data, None)

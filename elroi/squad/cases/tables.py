@@ -1,0 +1,82 @@
+"""Finds the header of a table, and reads the rows below it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from elroi.squad.cases.columns import Fault, fields_of, meaning
+from elroi.squad.cases.records import Record
+from elroi.squad.fields import Cell
+from elroi.text import excerpt
+
+Row = tuple[str, list[str]]
+"""A row that is not empty: where it stands, and its cells."""
+
+HEAD = 20
+"""The header is among this many rows."""
+
+NO_HEADER = (
+    "no header says which one holds the prompts. Name that column prompt, input, question or pergunta."
+)
+
+
+def header_index(head: Sequence[Row]) -> int | None:
+    found = [index for index, (_, cells) in enumerate(head) if "prompt" in map(meaning, cells)]
+    if len(found) > 1 and _filled(head[found[0]][1]) == 1:
+        # A title such as "Questions" may stand above the real header.
+        below = head[found[1]][1]
+        if known_count(below) > 1 or found[1] == found[0] + 1:
+            return found[1]
+    return found[0] if found else None
+
+
+def known_count(cells: Sequence[str]) -> int:
+    return sum(meaning(cell) is not None for cell in cells[:100])
+
+
+def table_records(rows: Iterable[Row], delimiter: str | None = None) -> Iterator[Record]:
+    """With a `delimiter`, a cell past the header's last is a text that was split by mistake."""
+    rows = iter(rows)
+    head = list(islice(rows, HEAD))
+    at = header_index(head)
+    if at is None:
+        yield from _single_column(chain(head, rows))
+        return
+    place, header = head[at]
+    columns = fields_of(header, place)
+    _check_titles(head[:at], header, columns["prompt"])
+    width = max(index for index, label in enumerate(header) if label.strip()) + 1
+    for place, cells in chain(head[at + 1 :], rows):
+        if cells == header and _filled(header) > 1:
+            continue  # Files that were joined repeat their header.
+        if delimiter and _filled(cells[width:]):
+            shown = "a tab" if delimiter == "\t" else f"'{delimiter}'"
+            message = f"It has more cells than the header. Put a text that holds {shown} in double quotes."
+            raise Fault(place, message)
+        values = {field: cells[index] for field, index in columns.items() if index < len(cells)}
+        yield Record(place, {field: Cell(field, value, None) for field, value in values.items()})
+
+
+def _check_titles(above: Sequence[Row], header: list[str], prompt: int) -> None:
+    """Rows above the header are passed over as a title, so they must not look like cases."""
+    for place, cells in above:
+        if len(above) > 6 or (prompt < len(cells) and cells[prompt].strip().endswith("?") and len(above) > 1):
+            raise Fault(
+                place,
+                f"It is ambiguous whether the rows above the header '{excerpt(header[prompt])}' are a title "
+                "or cases. Move the header to the top.",
+            )
+
+
+def _single_column(rows: Iterable[Row]) -> Iterator[Record]:
+    column = None
+    for place, cells in rows:
+        filled = [index for index, cell in enumerate(cells) if cell.strip()]
+        column = filled[0] if column is None else column
+        if filled != [column]:
+            shown = excerpt(" | ".join(cells[index] for index in filled))
+            raise Fault(place, f"There are several columns ({shown}), and {NO_HEADER}")
+        yield Record(place, {"prompt": Cell("prompt", cells[column], None)})
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)

@@ -1,0 +1,98 @@
+"""Excel workbooks."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice, repeat
+from typing import Any
+
+from elroi.limits import MAX_CASES
+from elroi.squad.cases.columns import Fault
+from elroi.squad.cases.records import TOO_LARGE, Record
+from elroi.squad.cases.tables import HEAD, Row, header_index, table_records
+
+_MOST_UNPACKED = 32 * 1024 * 1024
+_MOST_PARTS = 1000
+_MOST_COLUMNS = 64
+_LAST_ROW = 1_048_576
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+# openpyxl has no error of its own: a damaged part fails wherever it is first touched.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, SyntaxError, RuntimeError)
+_MISFIT = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError)
+
+
+def workbook_records(data: bytes) -> Iterator[Record]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            rows = _rows_of_cases(data)
+    except (*_DAMAGE, *_MISFIT):
+        raise Fault("", "This is not a readable Excel workbook. Save it again as .xlsx, or as CSV.") from None
+    return table_records(rows)
+
+
+def _rows_of_cases(data: bytes) -> list[Row]:
+    from openpyxl import load_workbook
+
+    has_formulas = _inspect_archive(data)
+    book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    heads = {sheet: head for sheet in book.worksheets if (head := list(islice(_rows(sheet), HEAD)))}
+    sheets = [sheet for sheet, head in heads.items() if header_index(head) is not None] or list(heads)
+    sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    if len(sheets) > 1:
+        names = ", ".join(f"'{sheet.title}'" for sheet in sheets[:10])
+        raise Fault(
+            "", f"It is ambiguous which sheet holds the cases: {names}. Give only one a 'prompt' header."
+        )
+    if not sheets:
+        return []
+    formulas = load_workbook(io.BytesIO(data), read_only=True)[sheets[0].title] if has_formulas else None
+    # Enough rows to pass the limit, even with a title above and repeated headers among them.
+    rows = list(islice(_rows(sheets[0], formulas), MAX_CASES + 200))
+    if len(rows) == MAX_CASES + 200:
+        raise Fault("", TOO_LARGE)
+    return rows
+
+
+def _inspect_archive(data: bytes) -> bool:
+    """Refuse what unpacks to too much, and say whether any cell holds a formula."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        # zipfile never gives more than a part's declared size.
+        if len(parts) > _MOST_PARTS or sum(part.file_size for part in parts) > _MOST_UNPACKED:
+            raise Fault("", f"Once unpacked, it{TOO_LARGE.removeprefix('It')}")
+        return any(_FORMULA.search(archive.read(part)) for part in parts if part.filename.endswith(".xml"))
+
+
+def _rows(sheet: Any, formulas: Any = None) -> Iterator[Row]:
+    typed = _cells(formulas) if formulas else repeat(())
+    for number, (cells, sources) in enumerate(zip(_cells(sheet), typed, strict=False), 1):
+        place = f"sheet '{sheet.title}', row {number}"
+        for cell, source in zip(cells, sources, strict=False):
+            # A formula whose result is empty text has the type "str".
+            if source.data_type == "f" and cell.value is None and cell.data_type == "n":
+                raise Fault(place, "A formula has no saved result. Open the file in Excel and save it again.")
+        texts = [_text(cell) for cell in cells]
+        if any(texts):
+            yield place, texts
+
+
+def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    # Some programs declare a smaller sheet than they write.
+    sheet.reset_dimensions()
+    for cells in islice(sheet.iter_rows(), _LAST_ROW):
+        yield cells[:_MOST_COLUMNS]
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return f"{value * 100:.15g}%" if cell.number_format.endswith("%") else f"{value:.15g}"
+    return "" if value is None else str(value).replace("_x000D_", "\r").strip()
