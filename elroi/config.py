@@ -76,8 +76,9 @@ class Timeouts(Section):
 
     connect: Seconds = Field(10, description="To reach the provider.")
     first_token: Seconds = Field(180, description="From sending to the first piece of the reply.")
-    stall: Seconds = Field(60, description="Of silence once the reply has begun.")
+    stall: Seconds = Field(30, description="Of silence once the reply has begun.")
     call: Seconds = Field(600, description="For one whole try.")
+    backoff: Seconds = Field(0.5, description="Before the second try. The third waits twice as long.")
     retry_wait: Seconds = Field(60, description="The longest `Retry-After` that is worth waiting for.")
 
 

@@ -1,5 +1,6 @@
 """The one way in to models: `open_models()`."""
 
+import asyncio
 import math
 import time
 from collections.abc import Iterable, Mapping
@@ -65,16 +66,17 @@ class Hub:
         listener = Silent() if listener is None else listener
         if is_simulated(request.model):
             return await simulate(request, listener, self._pace)
-        from elroi.models.calling import call
+        from elroi.models.calling import Call
 
         try:
             provider = self._provider(request.model)
         except SettingsError as error:
             raise ModelError(str(error), "auth") from None
-        return await call(provider, request, listener, self._config.timeouts)
+        return await Call(provider, request, listener, self._config.timeouts).reply()
 
     def cost(self, model: str, usage: Usage) -> float | None:
-        return prices.cost(model, usage, self._config.prices)
+        provider = self._providers.get(model.partition("/")[0])
+        return prices.cost(model, usage, self._config.prices, provider.info.base_url if provider else "")
 
     def priced(self, model: str) -> bool:
         """Whether a resolved model's price is known."""
@@ -103,15 +105,13 @@ class Hub:
             model = self.resolve(name)
             if is_simulated(model):
                 return CheckResult(False, f"{model} is simulated: no provider was called.", model)
-            from asyncio import to_thread
+            from elroi.models.calling import Call
 
-            from elroi.models.calling import call
-
-            await to_thread(self.warm, [model])
+            await asyncio.to_thread(self.warm, [model])
             request = ModelRequest(model, "", (Message("user", "Say OK."),), {"max_tokens": 16})
             patience = self._config.timeouts.model_copy(update={"call": min(30, self._config.timeouts.call)})
             start = time.perf_counter()
-            await call(self._provider(model), request, Silent(), patience, tries=1)
+            await Call(self._provider(model), request, Silent(), patience).reply(tries=1)
         except (SettingsError, ModelError) as error:
             return CheckResult(False, str(error), model)
         return CheckResult(True, f"{model} answered.", model, (time.perf_counter() - start) * 1000)

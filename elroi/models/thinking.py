@@ -1,8 +1,10 @@
 """Splits a model's `<think>` block from its reply, piece by piece."""
 
+import re
 from collections.abc import Callable
 
 _TAGS = {"<think>": "</think>", "<thinking>": "</thinking>"}
+_CLOSING_LINE = re.compile(r"</think>(?:(?<=\n</think>)|(?=\s*[\n{]))")
 
 
 class Splitter:
@@ -46,6 +48,11 @@ class Splitter:
         elif self._held.strip():
             self._release()
         self._held = ""
+        # Some chat templates write the opening tag themselves, which shows only once the block closes.
+        thought, *rest = _CLOSING_LINE.split(self.text, maxsplit=1)
+        if rest and not self._thought and "<think>" not in thought and "```" not in thought:
+            self._text = [rest[0].lstrip()]
+            self._reasoning.append(thought)
 
     def _before(self) -> bool:
         start = self._held.lstrip()

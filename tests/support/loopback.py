@@ -10,6 +10,7 @@ def test_a_slow_step(server):
 import asyncio
 import itertools
 import json
+import sys
 import threading
 import time
 import traceback
@@ -251,4 +252,7 @@ async def _held(event):
 def server(monkeypatch):
     with Server(setenv=monkeypatch.setenv) as running:
         yield running
+    # A later server may get the same port, and must not inherit this one's refusals and rate limits.
+    if calling := sys.modules.get("elroi.models.calling"):
+        calling.forget()
     assert not running.errors, running.errors[0]

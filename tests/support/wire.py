@@ -1,4 +1,7 @@
-"""What the loopback server receives and says, and how each provider spells it."""
+"""What the loopback server receives and says, and how each provider spells it.
+
+PYTEST_DONT_REWRITE: loopback.py imports this before pytest can.
+"""
 
 import json
 import re

@@ -1,0 +1,183 @@
+"""One call to a real provider: its tries, its waits, and what it learns of the model on the way."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from elroi import units
+from elroi.config import Timeouts
+from elroi.models import anthropic_messages, clients, openai_chat
+from elroi.models.assembly import Assembly
+from elroi.models.failures import ComplaintError, TryError, explain
+from elroi.models.interface import Listener, ModelError, ModelRequest, Reply
+from elroi.models.routing import Provider
+from elroi.models.slots import current_slots
+from elroi.models.traits import Fitting, Traits, known_traits
+from elroi.text import well_formed
+
+TRIES = 3
+
+_DIALECTS = {
+    "openai": (openai_chat.PATH, openai_chat.build, openai_chat.Stream),
+    "anthropic": (anthropic_messages.PATH, anthropic_messages.build, anthropic_messages.Stream),
+}
+# A finished reply waits this long for its token counts, then for the end that frees its connection.
+_WAIT_FOR_USAGE = 5.0
+_WAIT_FOR_END = 0.25
+
+
+@dataclass
+class _Endpoint:
+    """What this process has learnt of one provider."""
+
+    traits: dict[str, Traits] = field(default_factory=dict)
+    paused_until: dict[int, float] = field(default_factory=dict)
+    """By the hash of a key, since that is what rate limits count."""
+
+
+_endpoints: dict[tuple[str, str], _Endpoint] = {}
+
+
+def forget() -> None:
+    """Forget every refusal and rate limit."""
+    _endpoints.clear()
+
+
+def warm(provider: Provider) -> None:
+    # Settings that no client can be built from are reported by the call itself.
+    with suppress(TryError):
+        clients.load_sdk(provider)
+
+
+class Call:
+    def __init__(
+        self, provider: Provider, request: ModelRequest, listener: Listener, timeouts: Timeouts
+    ) -> None:
+        self._provider = provider
+        self._request = request
+        self._listener = listener
+        self._timeouts = timeouts
+        self._endpoint = _endpoints.setdefault((provider.name, provider.url), _Endpoint())
+        self._notes: set[str] = set()
+        self._stream: Assembly | None = None
+
+    async def reply(self, tries: int = TRIES) -> Reply:
+        number = 1
+        while True:
+            try:
+                return await self._try()
+            except TryError as failure:
+                error, wait = self._weigh(failure, number)
+            if wait is None or number == tries:
+                raise error
+            self._listener.retrying(error, wait)
+            await asyncio.sleep(wait)
+            number += 1
+
+    def _weigh(self, failure: TryError, number: int) -> tuple[ModelError, float | None]:
+        """The error, and how long to wait before another try, if one can help."""
+        asked = failure.complaint.retry_after if isinstance(failure, ComplaintError) else None
+        wait = self._timeouts.backoff * 2 ** (number - 1) * random.uniform(1, 1.25)
+        if asked is not None and asked > self._timeouts.retry_wait:
+            failure.again = False
+            failure.what += f", and asks for a wait of {units.duration(asked * 1000)}"
+            failure.what += ", which is beyond timeouts.retry_wait in config.yaml"
+        elif asked is not None:
+            wait = asked
+        if failure.kind == "rate_limit":
+            paused, key = self._endpoint.paused_until, hash(self._provider.key)
+            paused[key] = max(paused.get(key, 0), time.monotonic() + wait)
+        error = explain(failure, self._provider, self._request.model)
+        error.usage = self._stream.consumed() if self._stream else None
+        return error, wait if failure.again and not error.permanent else None
+
+    async def _try(self) -> Reply:
+        self._stream = None
+        await clients.ready(self._provider)
+        model, learnt = self._request.model, self._endpoint.traits
+        async with current_slots().hold(self._provider.name, self._provider.info.max_concurrency):
+            # Each turn learns a new trait, of which a request has few.
+            while True:
+                await self._wait_out_rate_limit()
+                if model not in learnt:
+                    learnt[model] = known_traits(model.partition("/")[2])
+                fitting = Fitting(model, learnt[model], self._note)
+                try:
+                    return await self._send(fitting)
+                except ComplaintError as failure:
+                    adaptable = failure.kind in ("bad_request", "server") and not self._has_begun()
+                    if not adaptable or (lesson := fitting.lesson(failure.complaint)) is None:
+                        raise
+                    learnt[model] |= lesson
+
+    async def _wait_out_rate_limit(self) -> None:
+        paused, key = self._endpoint.paused_until, hash(self._provider.key)
+        while (left := paused.get(key, 0) - time.monotonic()) > 0:
+            # Spread out, or all the calls that waited would hit the limit again together.
+            await asyncio.sleep(left * random.uniform(1, 1.2))
+
+    async def _send(self, fitting: Fitting) -> Reply:
+        path, build, stream_type = _DIALECTS[self._provider.dialect]
+        body = build(self._request, fitting)
+        content = well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+        stream = self._stream = stream_type(self._listener, _characters(self._request, body))
+        self._listener.sending(body)
+
+        clock, timeouts = asyncio.get_running_loop().time, self._timeouts
+        deadline = clock() + timeouts.call
+        try:
+            async with (
+                asyncio.timeout(min(timeouts.first_token, timeouts.call)) as watchdog,
+                clients.post(self._provider, path, content, timeouts.connect) as response,
+                aclosing(cast("AsyncGenerator[bytes, None]", response.aiter_bytes())) as chunks,
+            ):
+                finished_at = None
+                async for chunk in chunks:
+                    stream.feed(chunk)
+                    limit = clock() + (timeouts.stall if stream.characters else timeouts.first_token)
+                    if stream.finish_reason or stream.closed:
+                        finished_at = finished_at or clock()
+                        limit = min(
+                            limit, finished_at + (_WAIT_FOR_END if stream.closed else _WAIT_FOR_USAGE)
+                        )
+                    if not watchdog.expired():
+                        watchdog.reschedule(min(limit, deadline))
+                stream.end()
+        except TimeoutError:
+            if not stream.finish_reason and not stream.closed:
+                raise self._timed_out(overall=(watchdog.when() or 0) >= deadline) from None
+        except TryError as failure:
+            # What goes wrong with the connection after a reply has finished takes nothing from it.
+            if not stream.finish_reason or isinstance(failure, ComplaintError) or not failure.again:
+                raise
+        return stream.reply()
+
+    def _timed_out(self, overall: bool) -> TryError:
+        if overall:
+            name, what = "call", "had not finished after"
+        elif self._has_begun():
+            name, what = "stall", "stalled in mid-reply for"
+        else:
+            name, what = "first_token", "sent nothing for"
+        what += f" {units.duration(getattr(self._timeouts, name) * 1000)}"
+        cure = f"Try again, or raise timeouts.{name} in config.yaml."
+        return TryError("timeout", what, cure=cure, again=not overall)
+
+    def _has_begun(self) -> bool:
+        return bool(self._stream and self._stream.characters)
+
+    def _note(self, message: str) -> None:
+        if message not in self._notes:
+            self._notes.add(message)
+            self._listener.note(message)
+
+
+def _characters(request: ModelRequest, body: dict[str, Any]) -> int:
+    """The length of what the model reads, for when the provider counts no tokens."""
+    texts = sum(len(m.text) + sum(len(call.arguments) for call in m.tool_calls) for m in request.messages)
+    return len(request.system) + texts + (len(str(body["tools"])) if "tools" in body else 0)

@@ -1,0 +1,173 @@
+"""The SDKs' clients, kept for each event loop, address and key, so that connections are reused."""
+
+import asyncio
+import functools
+import importlib
+import os
+import ssl
+import threading
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from elroi.models.failures import ComplaintError, TryError, read_response
+from elroi.models.routing import Provider, is_loopback
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+    from openai import AsyncOpenAI
+
+# httpcore looks at every connection of a pool twice a request, so many small pools beat one large one.
+_CALLS_A_CLIENT = 16
+_IDLE_SECONDS = 30
+
+_importing = threading.Lock()
+_sdks: dict[str, Any] = {}
+
+
+def load_sdk(provider: Provider) -> None:
+    """Blocks for as long as the import takes."""
+    with _importing:
+        if provider.dialect not in _sdks:
+            sdk = importlib.import_module(provider.dialect)
+            # The first client and the first connection import more, in what would be a call's own time.
+            _client(sdk, provider, 1)
+            importlib.import_module("anyio._backends._asyncio")
+            _sdks[provider.dialect] = sdk
+
+
+async def ready(provider: Provider) -> None:
+    if provider.dialect not in _sdks:
+        await asyncio.to_thread(load_sdk, provider)
+
+
+@dataclass
+class _Lane:
+    client: "AsyncOpenAI | AsyncAnthropic"
+    calls: int = 0
+    used_at: float = 0
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.lanes: dict[tuple[object, ...], list[_Lane]] = {}
+        self.lifetime = self._close_with_loop()
+
+    def take(self, provider: Provider, connect_seconds: float) -> _Lane:
+        lanes = self.lanes.setdefault((provider.name, provider.url, provider.key, connect_seconds), [])
+        lane = next((lane for lane in lanes if lane.calls < _CALLS_A_CLIENT), None)
+        if lane is None:
+            lanes.append(lane := _Lane(_client(_sdks[provider.dialect], provider, connect_seconds)))
+        lane.calls += 1
+        return lane
+
+    async def close_idle(self) -> None:
+        """A visit's key and a burst's connections must not stay for the life of the process."""
+        before, idle = time.monotonic() - _IDLE_SECONDS, []
+        for key, lanes in list(self.lanes.items()):
+            while lanes and not lanes[-1].calls and lanes[-1].used_at < before:
+                idle.append(lanes.pop())
+            if not lanes:
+                del self.lanes[key]
+        for lane in idle:
+            await lane.client.close()
+
+    async def _close_with_loop(self) -> AsyncGenerator[None, None]:
+        """A loop finalises its asynchronous generators as it shuts down, and offers no other hook."""
+        loop = asyncio.get_running_loop()
+        try:
+            yield
+        finally:
+            _pools.pop(loop, None)
+            for lane in [lane for lanes in self.lanes.values() for lane in lanes]:
+                await lane.client.close()
+
+
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+
+@asynccontextmanager
+async def post(
+    provider: Provider, path: str, body: bytes, connect_seconds: float
+) -> AsyncIterator[httpx2.Response]:
+    """Send a body as it is, and give the raw stream of the reply. Leaving closes it. Raises `TryError`."""
+    loop, sdk = asyncio.get_running_loop(), _sdks[provider.dialect]
+    if (pool := _pools.get(loop)) is None:
+        pool = _pools[loop] = _Pool()
+        await anext(pool.lifetime)
+    await pool.close_idle()
+    lane = pool.take(provider, connect_seconds)
+    try:
+        try:
+            response = await lane.client.post(path, cast_to=httpx2.Response, content=body, stream=True)
+        except sdk.APIStatusError as error:
+            complaint = read_response(error.status_code, error.response.headers, error.response.text)
+            raise ComplaintError(complaint) from None
+        except (sdk.APIConnectionError, httpx2.RequestError) as error:
+            raise TryError("connection", "could not be reached", _root_cause(error)) from None
+        try:
+            yield response
+        except (sdk.APIConnectionError, httpx2.RequestError, ssl.SSLError):
+            raise TryError("broken_stream", "dropped the connection before the reply was whole") from None
+        finally:
+            await response.aclose()
+    finally:
+        lane.calls -= 1
+        lane.used_at = time.monotonic()
+
+
+def _client(sdk: Any, provider: Provider, connect_seconds: float) -> Any:
+    timeout = httpx2.Timeout(None, connect=connect_seconds)
+    try:
+        http_client = httpx2.AsyncClient(
+            verify=_tls(provider.url.lower().startswith("https")),
+            timeout=timeout,
+            # Through a proxy, "localhost" is another machine. A redirect could carry the key elsewhere.
+            trust_env=not is_loopback(provider.url),
+            follow_redirects=False,
+        )
+        # Given no key, an SDK would take the environment's, which is not meant for this server.
+        settings = {"api_key": provider.key or "none", "base_url": provider.url, "max_retries": 0}
+        if provider.dialect == "anthropic":
+            return sdk.AsyncAnthropic(
+                **settings, timeout=timeout, http_client=http_client, open_telemetry=False
+            )
+        headers = None if provider.name == "openai" else dict.fromkeys(_openai_headers(), sdk.omit)
+        return sdk.AsyncOpenAI(**settings, timeout=timeout, http_client=http_client, default_headers=headers)
+    except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+        cure = f"Check {provider.url_setting}, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        raise TryError("connection", "could not be reached", str(error), cure, again=False) from None
+
+
+def _openai_headers() -> list[str]:
+    """What the SDK adds from the environment for OpenAI's sake, which other servers must not see."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return ["OpenAI-Organization", "OpenAI-Project", *names]
+
+
+@functools.cache
+def _tls(needed: bool) -> ssl.SSLContext:
+    """Loading the certificates takes longer than a whole call, so it is done once, and only for HTTPS."""
+    return httpx2.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _root_cause(error: BaseException) -> str:
+    said = ""
+    cause: BaseException | None = error
+    for _ in range(12):
+        if cause is None:
+            break
+        if isinstance(cause, ConnectionRefusedError):
+            return "the connection was refused"
+        if isinstance(cause, httpx2.ConnectTimeout):
+            return "connecting timed out"
+        if isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        else:
+            said, cause = str(cause) or said, cause.__cause__ or cause.__context__
+    return said
