@@ -74,8 +74,9 @@ class _Box:
 
     async def aclose(self) -> None:
         self._closed = True
-        opened = [*self._connections.values(), *filter(None, [self._wikipedia])]
-        await asyncio.gather(*(one.aclose() for one in opened))
+        closing = [one.aclose() for one in (*self._connections.values(), self._wikipedia) if one]
+        # Shielded, so that servers are still ended when the task that closes them is cancelled.
+        await asyncio.shield(asyncio.gather(*closing))
 
     @cached_property
     def _servers(self) -> dict[str, McpServer]:
@@ -96,7 +97,7 @@ class _Box:
                 return await function.run(arguments)
         except TimeoutError:
             raise ToolError(
-                f"{call.name} timed out after {function.timeout_seconds:g} s. It may still have done its work."
+                f"{call.name} timed out after {function.timeout_seconds:g} s. It may have had effects."
             ) from None
 
     async def _functions(self, names: Sequence[str]) -> tuple[dict[str, Function], list[str]]:

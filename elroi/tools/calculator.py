@@ -19,15 +19,13 @@ _EXACT_DIGITS = 100
 _TRAPS = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, decimal.Underflow]
 _WORKING = decimal.Context(prec=120, Emax=1000, Emin=-1000, rounding=decimal.ROUND_HALF_UP, traps=_TRAPS)
 _SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "π": "pi"})
-_ALLOWED = re.compile(r"[a-z0-9_ .,+*/%()-]*")
-
-
-def _floor_divide(left: Decimal, right: Decimal) -> Decimal:
-    return (left / right).to_integral_value(decimal.ROUND_FLOOR)
+_ALLOWED = re.compile(r"(?!.*\d[a-df-z])[a-z0-9_ .,+*/%()-]*")
 
 
 def _remainder(left: Decimal, right: Decimal) -> Decimal:
     # Decimal's own takes the sign of the left side. People, and Python, expect that of the right.
+    if not right:
+        raise ZeroDivisionError
     rest = left % right
     return rest + right if rest and (rest < 0) != (right < 0) else rest
 
@@ -39,7 +37,8 @@ def _factorial(number: Decimal) -> Decimal:
 
 
 def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
-    return number.quantize(Decimal(1).scaleb(-places))
+    # In a context of its own, since rounding that was asked for does not make the result approximate.
+    return number.quantize(Decimal(1).scaleb(-places), context=_WORKING.copy())
 
 
 def _log(number: Decimal, base: Decimal | None = None) -> Decimal:
@@ -59,7 +58,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.FloorDiv: _floor_divide,
+    ast.FloorDiv: lambda left, right: (left - _remainder(left, right)) / right,
     ast.Mod: _remainder,
     ast.Pow: operator.pow,
     ast.UAdd: operator.pos,

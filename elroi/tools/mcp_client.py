@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import IO, Any
 
@@ -25,7 +26,7 @@ from elroi.tools.processes import Family
 from elroi.tools.web import checked_address, client_for
 
 START_SECONDS = 60.0
-_GRACE_SECONDS = 0.5
+_GRACE_SECONDS = 0.4
 _MOST_PAGES = 20
 
 # With no handler, Python prints the SDK's tracebacks, for instance for a banner on a server's stdout.
@@ -67,15 +68,13 @@ class Connection:
         self._closing.set()
         if self._functions is None:
             self._scope.cancel()
-        insist = asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._insist)
-        self._owner.add_done_callback(lambda _: insist.cancel())
-        # Unlike `await`, `wait` leaves the owner to finish when this task is cancelled.
-        await asyncio.wait([self._owner])
-
-    def _insist(self) -> None:
-        self._family.terminate()
-        if self._server.url:
-            self._owner.cancel()
+        family, owner = self._family, self._owner
+        escalation: list[Callable[[], object]] = [family.terminate, family.kill]
+        for insist in [owner.cancel] if self._server.url else escalation:
+            await asyncio.wait([owner], timeout=_GRACE_SECONDS)
+            if not owner.done():
+                insist()
+        await asyncio.wait([owner])
 
     async def _hold_open(self) -> None:
         try:

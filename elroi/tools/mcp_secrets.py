@@ -7,7 +7,10 @@ from urllib.parse import parse_qsl, unquote
 from elroi.config import McpServer
 from elroi.redaction import remember_key
 
-_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|credential|cookie|session|(?<![a-z])pat\b", re.I)
+_SECRET_NAME = re.compile(
+    r"key|token|secret|pass|pwd|auth(?!ors?(?![a-z]))|credential|cookie|(?<![a-z])pat\b", re.I
+)
+_NAMES_A_PLACE = re.compile(r"[_-](?:file|dir|path)$", re.I)
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}")
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@")
 _SCHEME = re.compile(r"(?:bearer|basic|token)\s+", re.I)
@@ -39,5 +42,5 @@ def _secrets(name: str, value: str) -> Iterator[str]:
             yield from _secrets(key, inner)
     elif scheme := _SCHEME.match(value):
         yield value[scheme.end() :].strip()
-    elif _SECRET_NAME.search(name) or _LOOKS_RANDOM.fullmatch(value):
+    elif (_SECRET_NAME.search(name) and not _NAMES_A_PLACE.search(name)) or _LOOKS_RANDOM.fullmatch(value):
         yield value.strip()

@@ -1,10 +1,10 @@
 """The HTTP client of the tools, and the rule on where it may go."""
 
-import ipaddress
 from collections.abc import Mapping
 
 import httpx2
 
+from elroi.models.routing import is_loopback
 from elroi.settings import environment
 from elroi.tools.function import ToolError
 
@@ -16,7 +16,8 @@ def checked_address(address: str, source: str) -> httpx2.URL:
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise ToolError(f"{source} is not an address that starts with http:// or https://. Correct it.")
-    if environment().get("ELROI_LOOPBACK_ONLY", "0") != "0" and not _is_loopback(url):
+    loopback_only = environment().get("ELROI_LOOPBACK_ONLY", "0").lower() not in ("0", "false", "no")
+    if loopback_only and not is_loopback(str(url)):
         raise ToolError(f"{url.host} is not on this machine, and ELROI_LOOPBACK_ONLY forbids other hosts.")
     return url
 
@@ -24,11 +25,4 @@ def checked_address(address: str, source: str) -> httpx2.URL:
 def client_for(url: httpx2.URL, headers: Mapping[str, str], read_seconds: float | None) -> httpx2.AsyncClient:
     # A proxy from the environment would take a request for this machine to another.
     timeout = httpx2.Timeout(10, read=read_seconds)
-    return httpx2.AsyncClient(headers=dict(headers), timeout=timeout, trust_env=not _is_loopback(url))
-
-
-def _is_loopback(url: httpx2.URL) -> bool:
-    try:
-        return ipaddress.ip_address(url.host).is_loopback
-    except ValueError:
-        return url.host == "localhost"
+    return httpx2.AsyncClient(headers=dict(headers), timeout=timeout, trust_env=not is_loopback(str(url)))

@@ -7,27 +7,28 @@ from itertools import islice
 from elroi.engine.plan import PlanStep, Roster, UnusableError, check_size, quoted
 from elroi.text import fold
 
-_MOST_LINES = 5000
+_MOST_LINES = 2000
 _LONGEST_LABEL = 200
 _MOST_WORDS_IN_A_NAME = 5
 
 _MARKER = re.compile(
-    r"(?:[-*+•–—>|]\s++|#{1,6}\s++)*+(?:\[[ x]\]\s++)?"
+    r"(?:[-*+•–—>]\s++|#{1,6}\s++)*+(?:\[[ x]\]\s++)?"
     r"(?P<number>[*_]{0,2}(?:\(?\d{1,3}[.):](?!\d)|\d{1,3}\s[-–—]|[a-z]\)"
     r"|(?:step|passo|etapa|paso|s)\s?\d{1,3}[*_]{0,2}\s?[.):–—-])(?:[*_]{1,2}(?=\s))?\s*+)?",
     re.IGNORECASE,
 )
-_SEPARATOR = re.compile(r"[:：](?!//)|[,，]|\s(?:[-–—→|]|[-=]>)\s")
+_SEPARATOR = re.compile(r"[:：](?!//)|[,，]|\s(?:[-–—→]|[-=]>)\s")
 _ASIDE = re.compile(r"\([^()]*\)")
 
 # A label with one of these words opens a remark ("Note: …", "Sure, …"), in English or Portuguese.
 _REMARKS = (
     "note notes nb ps plan goal objective summary reason reasoning rationale explanation request question "
     "context important sure ok okay yes well so first then next finally afterwards however also certainly "
-    "course great alright thanks here this that these is are i we my our let "
+    "course great alright thanks here this that these is are i we my our let hello hi understood now lastly "
+    "approach strategy result outcome steps order after once if when based given "
     "nota notas obs observacao plano objetivo resumo motivo justificativa explicacao pedido pergunta "
     "contexto importante claro certo sim bem entao primeiro depois fim finalmente assim aqui segue este "
-    "esta isso eu vou vamos meu nosso"
+    "esta isso eu vou vamos meu nosso ola entendido agora abordagem estrategia resultado passos apos"
 )
 _REMARK_WORDS = frozenset(_REMARKS.split())
 
@@ -51,6 +52,7 @@ def steps_in_lines(text: str, roster: Roster, *, refuse_strays: bool = True) -> 
         raise UnusableError(f"The reply has more than {_MOST_LINES:,} lines. Give only the plan, as JSON.")
     steps: list[_Line] = []
     others: list[_Line] = []
+    under_a_step: list[_Line] = []
     current: _Line | None = None
     for line in (_read_line(one, roster) for one in texts):
         if line.agent:
@@ -58,14 +60,19 @@ def steps_in_lines(text: str, roster: Roster, *, refuse_strays: bool = True) -> 
             check_size(len(steps))
         elif current and _continues(current, line):
             current.instruction.append(line.text)
-            if line.indent <= current.indent and line.marked == current.marked:
-                others.append(line)
+            under_a_step.append(line)
         else:
             others.append(line)
             current = None
     if refuse_strays:
+        layouts = {(step.indent, step.marked) for step in steps}
+        others += [line for line in under_a_step if (line.indent, line.marked) in layouts]
         for line in others:
             _refuse_if_meant_as_step(line, steps, roster)
+        for step in steps:
+            label, colon, _ = step.instruction[0].partition(":")
+            if step.separator == "," and colon and roster.find(label):
+                raise UnusableError(f"The line {quoted(step.text)} names two agents. Give each its own step.")
     ids = tuple(f"s{number}" for number in range(1, len(steps) + 1))
     return [
         PlanStep(
@@ -96,7 +103,8 @@ def _read_line(text: str, roster: Roster) -> _Line:
                 continue
             if agent := roster.find(label) or roster.find(_ASIDE.sub("", label)):
                 line.agent, line.separator = agent, separator[0]
-                line.instruction = [_after_label(label, candidate[separator.end() :])]
+                before = stripped.removesuffix(candidate).removeprefix("* ") + label
+                line.instruction = [_after_label(before, candidate[separator.end() :])]
                 return line
     return line
 
@@ -116,31 +124,46 @@ def _continues(step: _Line, line: _Line) -> bool:
 
 def _refuse_if_meant_as_step(line: _Line, steps: list[_Line], roster: Roster) -> None:
     where = f"The line {quoted(line.text)}"
-    if separator := _SEPARATOR.search(line.body, 0, _LONGEST_LABEL):
-        label, rest = line.body[: separator.start()], line.body[separator.end() :].strip("*_ ")
-        is_colon = separator[0] in ":："
-        written_like_steps = is_colon or any(step.separator == separator[0] for step in steps)
-        heads_like_steps = is_colon and any(not step.instruction[0] for step in steps)
-        if (heads_like_steps or (rest and written_like_steps)) and _looks_like_a_name(label):
-            raise roster.unknown(label.strip("*_` "), where)
-    if not steps:
-        return
-    labels = (fold(label) for label in line.body[:_LONGEST_LABEL].split(":")[:-1][:2])
-    names_an_agent = not line.body.rstrip("*_").endswith(":") and any(
-        f" {label}".endswith(f" {name}") for label in labels for name in roster.by_folded_name
-    )
-    if names_an_agent or (line.numbered and any(step.numbered for step in steps)):
+    if name := _unknown_name(line, steps):
+        raise roster.unknown(name, where)
+    if steps and _lacks_its_agent(line, steps, roster):
         raise UnusableError(
-            f"{where} looks like a step, but does not start with its agent. "
+            f'{where} looks like a step, but is not written as "agent: instruction". '
             f"Give each step to one of: {', '.join(roster.ids)}."
         )
 
 
-def _looks_like_a_name(label: str) -> bool:
-    label = _ASIDE.sub("", label).strip("*_` ")
+def _unknown_name(line: _Line, steps: list[_Line]) -> str | None:
+    """What stands where an agent's name would, in a line that is written as the steps are."""
+    separator = _SEPARATOR.search(line.body, 0, _LONGEST_LABEL)
+    if separator is None:
+        return None
+    label = _ASIDE.sub("", line.body[: separator.start()]).strip("*_` ")
+    rest = line.body[separator.end() :].strip("*_ ")
+    if separator[0] in ":：":
+        like_a_step = bool(rest) or any(not step.instruction[0] for step in steps)
+    else:
+        opens_a_remark = rest.endswith(":") or fold(rest[:20]).partition(" ")[0] in _REMARK_WORDS
+        like_a_step = not opens_a_remark and any(step.separator == separator[0] for step in steps)
+    in_a_list = bool(steps) and all(step.marked for step in steps)
     words = fold(label).split()
-    if not words or len(words) > _MOST_WORDS_IN_A_NAME or (words[-1].isdigit() and len(words) == 1):
+    if not like_a_step or not any(map(str.isalpha, label)):
+        return None
+    if len(words) > _MOST_WORDS_IN_A_NAME and not (in_a_list and line.marked):
+        return None
+    # "Plan Reviewer" and "plan_reviewer" are names, though "the plan is" is not.
+    is_styled_as_name = label.istitle() or " " not in label
+    return label if _REMARK_WORDS.isdisjoint(words[-1:] if is_styled_as_name else words) else None
+
+
+def _lacks_its_agent(line: _Line, steps: list[_Line], roster: Roster) -> bool:
+    if line.numbered and any(step.numbered for step in steps):
+        return True
+    if line.body.rstrip("*_").endswith(":"):
         return False
-    if len(words) > 1 and (label.istitle() or " " not in label):
-        return words[-1] not in _REMARK_WORDS
-    return _REMARK_WORDS.isdisjoint(words)
+    start = line.body[:_LONGEST_LABEL]
+    names = roster.by_folded_name
+    if line.marked and f"{fold(start)} ".startswith(tuple(f"{name} " for name in names)):
+        return True
+    endings = tuple(f" {name}" for name in names)
+    return any(f" {fold(label)}".endswith(endings) for label in start.split(":")[:-1][:2])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from elroi.engine.plan import PlanStep, Roster, UnusableError, check_plan, check_size
@@ -18,7 +19,8 @@ _AGENT = ("agent", "agentid", "agentname", "subagent", "agente")
 _INSTRUCTION = ("instruction", "instructions", "task", "instrução", "instrucao", "tarefa")
 _DEPENDS_ON = ("dependson", "dependencies", "depends", "deps", "needs", "requires", "after", "dependede")
 
-_PLAN_KEY = re.compile(r"""[{,]\s*+["']?(?:steps["']?\s*+:\s*+\[|agent["']\s*+:)""", re.IGNORECASE)
+_PLAN_KEY = re.compile(r"""[{,]\s*+["']?(?:steps["']?\s*+:\s*+\[|agent["']\s*+:).*""", re.IGNORECASE)
+_STEPS_BEGIN = re.compile(r'"steps"\s*+:\s*+\[\s*+\{')
 _STEPS_OPEN = re.compile(r'\{\s*+"steps"\s*+:\s*+\[\s*+')
 _COMMA = re.compile(r"\s*+,\s*+")
 
@@ -27,9 +29,14 @@ def read_plan(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, ...]:
     """The checked plan in a reply, as JSON or as `agent: instruction` lines, or `UnusableError`."""
     roster = Roster(subagents)
     text = without_reasoning(text)
-    pieces = take_apart(text, lambda position: is_in_step_line(text, position, roster))
+    has_json_steps = _STEPS_BEGIN.search(text) is not None
+
+    def in_an_instruction(within: str, position: int) -> bool:
+        return not has_json_steps and is_in_step_line(within, position, roster)
+
+    pieces = take_apart(text, partial(in_an_instruction, text))
     for stray in _PLAN_KEY.finditer(pieces.prose):
-        if not is_in_step_line(pieces.prose, stray.start(), roster):
+        if not in_an_instruction(pieces.prose, stray.start()):
             fault = pieces.fault or "its keys and texts need double quotes"
             raise UnusableError(f"The plan is not valid JSON: {fault}. Reply with one whole object: {_SHAPE}")
     entries = _one_list_of_steps(pieces.values)
@@ -51,7 +58,7 @@ def read_plan_so_far(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, .
     """The leading steps of a JSON plan that is still streaming, as `read_plan` will give them."""
     steps: list[PlanStep] = []
     with suppress(UnusableError, ValueError, RecursionError):
-        for entry in _leading_entries(without_reasoning(text), Roster(subagents)):
+        for entry in _leading_entries(without_reasoning(text)):
             # What a step that names no dependencies waits for is known only once the plan is whole.
             if steps and isinstance(entry, dict) and entry.keys().isdisjoint(_DEPENDS_ON):
                 break
@@ -62,10 +69,10 @@ def read_plan_so_far(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, .
     return ()
 
 
-def _leading_entries(text: str, roster: Roster) -> Iterator[Any]:
+def _leading_entries(text: str) -> Iterator[Any]:
     start = JSON_START.search(text)
     opening = _STEPS_OPEN.match(text, start.start()) if start else None
-    if opening is None or is_in_step_line(text, opening.start(), roster):
+    if opening is None:
         return
     position = opening.end()
     for _ in range(MAX_PLAN_STEPS):

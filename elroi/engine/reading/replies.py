@@ -60,7 +60,9 @@ def without_reasoning(text: str) -> str:
 
 
 def take_apart(text: str, leave_in_prose: Callable[[int], bool] = lambda position: False) -> Pieces:
-    values, prose, fault = [], [], ""
+    values: list[Any] = []
+    prose: list[str] = []
+    fault = ""
     position = prose_start = 0
     for _ in range(_MOST_FRAGMENTS):
         start = JSON_START.search(text, position)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from elroi.engine.plan import UnusableError, quoted
-from elroi.engine.reading.replies import objects_in, take_apart, without_reasoning
+from elroi.engine.reading.replies import take_apart, without_reasoning
 from elroi.text import well_formed
 
 # Feedback comes first, so that the judge gives its reasons before it commits to a number.
@@ -23,6 +23,7 @@ VERDICT_SCHEMA: dict[str, Any] = {
 
 _CURE = 'Reply with {"feedback": "…", "score": N}, where N is a whole number from 0 to 100.'
 _FEEDBACK = ("feedback", "reason", "reasoning", "explanation", "comment", "comments", "justificativa")
+_WRAPPERS = ("verdict", "result", "evaluation", "response")
 
 _NUMBER = r"(-?\d{1,9}(?:[.,]\d{1,2}(?!\d)|\.\d{1,17})?)(?:%|[ ]?(?:/|out of|de)[ ]?(100|10|5)(?!\d))?"
 _SCORE_TEXT = re.compile(_NUMBER, re.IGNORECASE)
@@ -43,7 +44,11 @@ class Verdict:
 
 def read_verdict(text: str) -> Verdict:
     """The one verdict in a reply, as JSON or with a `Score: N` line, or `UnusableError`."""
-    pieces = take_apart(without_reasoning(text))
+    text = without_reasoning(text)
+    # A bare number could be anything, but one with its scale is a score.
+    if (alone := _SCORE_TEXT.fullmatch(text.strip().strip('"'))) and alone[2] == "100":
+        return Verdict(_from_text(alone), "")
+    pieces = take_apart(text)
     if "{" in pieces.prose and _VERDICT_KEY.search(pieces.prose, pieces.prose.index("{")):
         fault = pieces.fault or "its keys and texts need double quotes"
         raise UnusableError(f"The verdict is not valid JSON: {fault}. {_CURE}")
@@ -62,8 +67,11 @@ def _scored(value: Any) -> list[dict[str, Any]]:
         return [member for member in value if isinstance(member, dict) and "score" in member]
     if "score" in value:
         return [value]
-    is_wrapper = len(value) == 1 and value.keys().isdisjoint(_FEEDBACK)
-    return [member for member in objects_in(value) if "score" in member] if is_wrapper else []
+    # Its feedback shows that this is the judge's own verdict, so a score quoted elsewhere is not.
+    if "feedback" in value:
+        raise UnusableError(f"The verdict gives no score. {_CURE}")
+    wrapped = (value.get(key) for key in _WRAPPERS)
+    return [member for member in wrapped if isinstance(member, dict) and "score" in member]
 
 
 def _from_object(member: dict[str, Any]) -> Verdict:
