@@ -34,7 +34,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("ELROI_SIMULATOR_PACE", "0")
     monkeypatch.setenv("ELROI_LOOPBACK_ONLY", "1")
     monkeypatch.chdir(tmp_path)
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    if database := sys.modules.get("elroi.store.database"):
+        database.close_databases()
 
 
 @pytest.fixture

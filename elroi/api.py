@@ -1,0 +1,64 @@
+"""Running a squad from Python."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+
+from elroi.engine.envelope import Envelope
+from elroi.engine.report import accepted_envelope
+from elroi.engine.spec import EVERY_AGENT
+from elroi.service.handles import RunHandle
+from elroi.service.runs import start
+from elroi.squad.library import resolve_squad
+from elroi.squad.schema import Squad
+from elroi.squad.variables import apply_variables
+
+SquadLike = Squad | str | os.PathLike[str]
+ModelChoice = str | Mapping[str, str] | None
+
+
+def run(
+    squad: SquadLike,
+    prompt: str,
+    *,
+    model: ModelChoice = None,
+    variables: Mapping[str, str] | None = None,
+    tenant: str = "default",
+) -> Envelope:
+    """Run a squad on a prompt, store the run, and return its root envelope.
+
+    `squad` is a loaded squad, a path or an id. `model` is one model for every agent but the judge, or models by
+    agent. Raises `CircuitOpenError`, which carries the envelope, when the breaker opens. Works inside a running
+    event loop too.
+    """
+    return accepted_envelope(_start(squad, prompt, model, variables, tenant).wait_or_stop())
+
+
+async def arun(
+    squad: SquadLike,
+    prompt: str,
+    *,
+    model: ModelChoice = None,
+    variables: Mapping[str, str] | None = None,
+    tenant: str = "default",
+) -> Envelope:
+    """`run`, to be awaited. Cancelling it stops the run."""
+    starting = asyncio.ensure_future(asyncio.to_thread(_start, squad, prompt, model, variables, tenant))
+    try:
+        handle = await asyncio.shield(starting)
+        return accepted_envelope(await handle.finished())
+    except asyncio.CancelledError:
+        handle = await starting
+        await asyncio.to_thread(handle.stop)
+        await handle.finished()
+        raise
+
+
+def _start(
+    squad: SquadLike, prompt: str, model: ModelChoice, variables: Mapping[str, str] | None, tenant: str
+) -> RunHandle:
+    loaded = squad if isinstance(squad, Squad) else resolve_squad(os.fspath(squad))
+    if variables:
+        apply_variables(loaded, variables)
+    models = {EVERY_AGENT: model} if isinstance(model, str) else model
+    return start(loaded, prompt, models=models, variables=variables, tenant=tenant)

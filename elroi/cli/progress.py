@@ -1,0 +1,107 @@
+"""A run in the terminal: its progress on standard error, and how it ended."""
+
+from contextlib import suppress
+
+import click
+
+from elroi import units
+from elroi.cli.console import say, show, show_json
+from elroi.engine import events
+from elroi.engine.report import accepted_envelope, envelope_of
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Execution, Trace
+from elroi.service.handles import RunHandle
+from elroi.text import excerpt
+
+SIMULATED = "SIMULATED: this output comes from Elroi's simulator, not from a model."
+
+
+def report_progress(trace: Trace, event: events.Event) -> None:
+    """A `Watch`. A closed pipe must not take the run down with it."""
+    if line := progress_line(trace, event):
+        with suppress(OSError):
+            say(line)
+
+
+def progress_line(trace: Trace, event: events.Event) -> str | None:
+    match event:
+        case events.RunStarted():
+            return f"Run {trace.run_id} of {trace.squad.name}{' (simulated)' if trace.simulated else ''}"
+        case events.Planned(execution=key, steps=steps):
+            return _line(trace.executions[key], f"planned {units.plural(len(steps), 'step')}")
+        case events.ExecutionStarted(execution=key, source=None) if not trace.executions[key].is_root:
+            return _line(trace.executions[key], f"started: {excerpt(trace.executions[key].instruction, 70)}")
+        case events.ToolStarted(call=key, index=index) if not trace.calls[key].reused:
+            return _line(
+                trace.calls[key].execution, f"uses {excerpt(trace.calls[key].tool_calls[index].name)}"
+            )
+        case events.CallRetried(call=key, failure=failure):
+            return _line(trace.calls[key].execution, f"tries again: {excerpt(failure.message, 160)}")
+        case events.ReplyRefused(call=key, reason=reason):
+            return _line(
+                trace.calls[key].execution, f"unusable {trace.calls[key].kind}: {excerpt(reason, 160)}"
+            )
+        case events.StepDropped(execution=key, status=status, reason=reason):
+            return _line(trace.executions[key], f"{status}: {reason}")
+        case events.AttemptEnded(execution=key):
+            return _line(trace.executions[key], _outcome(trace.executions[key], event))
+    return None
+
+
+def conclude(handle: RunHandle, as_json: bool) -> None:
+    """Wait for the run and print its result. Raises, for exit code 1, if it has no accepted answer."""
+    try:
+        trace = handle.wait_or_stop()
+    except KeyboardInterrupt:
+        trace = handle.wait()
+    envelope = envelope_of(trace.root)
+    if as_json:
+        show_json(envelope.model_dump(mode="json"))
+    elif envelope.result:
+        show(envelope.result.output)
+    elif (best := trace.best_rejected) and best.answer:
+        say(
+            f"The best rejected answer (attempt {best.number}, {units.score(best.score)}):\n{best.answer.output}"
+        )
+    for warning in envelope.warnings:
+        say(f"Warning: {warning}")
+    say(summary(trace))
+    if trace.simulated:
+        say(SIMULATED)
+    if trace.status == "paused":
+        say(
+            f"`elroi show {trace.run_id[:8]}` shows where it waits; `elroi resume {trace.run_id[:8]}` continues."
+        )
+        raise click.exceptions.Exit(0)
+    accepted_envelope(trace)
+
+
+def summary(trace: Trace) -> str:
+    totals, last = add_up(trace.calls.values()), trace.root.last
+    score = last.score if last else None
+    parts = (
+        trace.status.capitalize(),
+        "not scored" if score is None else f"score {units.score(score)}",
+        units.plural(len(trace.root.attempts), "attempt"),
+        f"{units.tokens(totals.tokens, totals.estimated)} tokens",
+        units.duration(trace.root.latency_ms),
+        f"cost {units.cost(totals.cost)}",
+    )
+    return " · ".join(parts)
+
+
+def _line(execution: Execution, text: str) -> str:
+    indent = "  " * len(execution.lineage)
+    return f"{indent}{execution.id + ' ' if execution.id else ''}{execution.agent.name} {text}"
+
+
+def _outcome(execution: Execution, event: events.AttemptEnded) -> str:
+    if event.failure:
+        attempt = f"attempt {len(execution.attempts)}, breaker {event.breaker}"
+        verb = "failed" if event.outcome == "error" else "was rejected"
+        return f"{verb} ({attempt}): {excerpt(event.failure.message, 200)}"
+    if execution.reused:
+        return "reused"
+    if execution.answer and execution.answer.call is None:
+        return "given its output by a person"
+    return f"done in {units.duration(execution.latency_ms)}"

@@ -1,0 +1,187 @@
+"""What each call sees. What never changes comes first, so that a provider's prompt cache can serve it."""
+
+import json
+from collections.abc import Sequence
+
+from elroi.engine import wording
+from elroi.engine.plan import PlanStep
+from elroi.engine.segments import Segment, Source
+from elroi.engine.spec import Conversation
+from elroi.engine.trace import Attempt, Call, Execution
+from elroi.squad.schema import Agent
+
+
+def plan_context(attempt: Attempt) -> list[Segment]:
+    execution = attempt.execution
+    squad = execution.trace.squad
+    roster = "\n".join(_roster_line(squad.agent(agent_id)) for agent_id in execution.agent.subagents)
+    return [
+        *_persona(execution.agent),
+        _guidance(wording.PLAN),
+        Segment(source="roster", label="Your subagents", text=roster, role="system"),
+        *_task(execution),
+        *attempt.feedback,
+        *([_nudge(wording.REPLAN)] if attempt.feedback else []),
+    ]
+
+
+def answer_context(attempt: Attempt) -> list[Segment]:
+    """For a step's output as for the run's answer."""
+    execution, results = attempt.execution, _results(attempt)
+    if execution.is_root:
+        guidance = wording.ANSWER_FROM_STEPS if results else wording.ANSWER_ALONE
+    else:
+        guidance = wording.STEP_FROM_STEPS if results else wording.STEP
+    return [
+        *_persona(execution.agent),
+        _guidance(guidance),
+        *_task(execution),
+        *results,
+        *_only(attempt.feedback, "rejected_answer", "feedback"),
+        *([_nudge(wording.REVISE)] if attempt.feedback else []),
+    ]
+
+
+def judge_context(attempt: Attempt) -> list[Segment]:
+    """It names no model, and holds no earlier verdict."""
+    execution = attempt.execution
+    spec = execution.trace.spec
+    criteria = spec.squad.quality_gate.criteria if spec.squad.quality_gate else ""
+    expected = spec.expected if execution.is_root else ""
+    role = wording.JUDGE_ANSWER if execution.is_root else wording.JUDGE_STEP
+    return [
+        _guidance("\n".join(filter(None, (role, expected and wording.JUDGE_EXPECTED, wording.VERDICT)))),
+        *([Segment(source="criteria", label="Criteria", text=criteria)] if criteria.strip() else []),
+        *_task(execution),
+        *([Segment(source="expected", label="Expected answer", text=expected)] if expected else []),
+        *_results(attempt),
+        _answer(attempt, "answer", "The answer to judge"),
+    ]
+
+
+def feedback_after(attempt: Attempt) -> tuple[Segment, ...]:
+    """What the attempt after a rejected one is told: the results so far, and all feedback until now."""
+    key = attempt.execution.key
+    plan = [_plan("earlier_plan", "Your last plan", attempt.plan, key)] if attempt.plan else []
+    results = (
+        s.model_copy(
+            update={"source": "earlier_output", "label": s.label.replace("Output", "Last output", 1)}
+        )
+        for s in _results(attempt)
+    )
+    earlier = _only(attempt.feedback, "feedback")
+    said = attempt.verdict.feedback.strip() if attempt.verdict else ""
+    feedback = Segment(
+        source="feedback",
+        label=f"Feedback on answer {len(earlier) + 1}",
+        text=said or (attempt.failure.message if attempt.failure else ""),
+        ref=key,
+    )
+    return (*plan, *results, _answer(attempt, "rejected_answer", "The rejected answer"), *earlier, feedback)
+
+
+def repair(call: Call) -> list[Segment]:
+    """Follows the context of a plan or a verdict that could not be used."""
+    reply = Segment(
+        source="reply", label="Its unusable reply", text=call.output, role="assistant", ref=call.key
+    )
+    text = wording.REPAIR_START + call.unusable + wording.REPAIR_END
+    return [
+        *([reply] if call.output.strip() else []),
+        Segment(source="repair", label="Why it is asked again", text=text),
+    ]
+
+
+def tool_round(call: Call) -> list[Segment]:
+    """Follows the context of a call that used tools."""
+    asked = Segment(
+        source="reply",
+        label="Its tool calls",
+        text=call.output,
+        role="assistant",
+        ref=call.key,
+        tool_calls=call.tool_calls,
+        provider_state=call.provider_state,
+    )
+    results = (
+        Segment(
+            source="tool",
+            label=f"{'Error from' if use.is_error else 'Result of'} {use.request.name}",
+            text=use.result or "",
+            role="tool",
+            ref=use.key,
+            tool_call_id=use.request.id,
+            is_error=use.is_error,
+        )
+        for _, use in sorted(call.tools.items())
+    )
+    return [asked, *results]
+
+
+def _persona(agent: Agent) -> list[Segment]:
+    text = agent.description if agent.description.strip() else agent.short_description
+    label = f"Persona of {agent.name}"
+    return [Segment(source="persona", label=label, text=text, role="system")] if text.strip() else []
+
+
+def _guidance(text: str) -> Segment:
+    return Segment(source="guidance", label="Elroi's guidance", text=text, role="system")
+
+
+def _nudge(text: str) -> Segment:
+    return Segment(source="guidance", label="Elroi's guidance", text=text)
+
+
+def _roster_line(agent: Agent) -> str:
+    summary = f": {' '.join(agent.summary.split())}" if agent.summary else ""
+    return f"- {agent.id} ({agent.name}){summary}"
+
+
+def _task(execution: Execution) -> list[Segment]:
+    spec, within = execution.trace.spec, execution.within
+    segments = [_history(spec.conversation)] if spec.conversation and spec.conversation.turns else []
+    segments.append(Segment(source="request", label="The user's request", text=spec.prompt))
+    if within is None:
+        return segments
+    if within.execution.agent.context == "all" and within.plan:
+        segments.append(_plan("plan", "The plan", within.plan, within.execution.key))
+    segments += map(_output, execution.inputs)
+    segments.append(
+        Segment(source="instruction", label="Instruction", text=execution.instruction, ref=execution.key)
+    )
+    return segments
+
+
+def _history(conversation: Conversation) -> Segment:
+    turns = conversation.turns
+    label = f"Earlier turns: {len(turns)} of {len(turns) + conversation.omitted} ({conversation.rule})"
+    text = "\n\n".join(f"User: {turn.request}\n\nAnswer: {turn.answer}" for turn in turns)
+    return Segment(source="history", label=label, text=text)
+
+
+def _plan(source: Source, label: str, steps: Sequence[PlanStep], key: str) -> Segment:
+    text = json.dumps({"steps": [step.model_dump() for step in steps]}, ensure_ascii=False)
+    return Segment(source=source, label=label, text=text, ref=key)
+
+
+def _results(attempt: Attempt) -> list[Segment]:
+    # A manager that plans no steps after a rejection means to write a better answer from the same results.
+    return [_output(step) for step in attempt.steps] or _only(attempt.feedback, "earlier_output")
+
+
+def _output(step: Execution) -> Segment:
+    mark = wording.CUT_OFF_MARK if step.answer and step.answer.cut_off else ""
+    label = f"Output of {step.id} ({step.agent.name}){mark}"
+    return Segment(source="output", label=label, text=step.output or "", ref=step.key)
+
+
+def _answer(attempt: Attempt, source: Source, label: str) -> Segment:
+    answer = attempt.answer
+    mark = wording.CUT_OFF_MARK if answer and answer.cut_off else ""
+    return Segment(
+        source=source, label=label + mark, text=answer.output if answer else "", ref=attempt.execution.key
+    )
+
+
+def _only(segments: Sequence[Segment], *sources: Source) -> list[Segment]:
+    return [segment for segment in segments if segment.source in sources]

@@ -1,0 +1,45 @@
+"""Settles which model answers for whom, before anything is spent."""
+
+from collections.abc import Iterable
+
+from elroi.engine.spec import RunSpec
+from elroi.engine.trace import Trace
+from elroi.errors import InputError, SettingsError
+from elroi.models.interface import Models, Usage, is_simulated
+
+
+def route(trace: Trace, models: Models, parent: Trace | None = None) -> dict[str, str]:
+    """From each model that the run asks for to the one that answers. Raises if the run cannot start."""
+    if trace.routing and all(map(is_simulated, trace.routing.values())):
+        return trace.routing
+    steps = (step for each in (trace, parent) if each for step in each.executions.values())
+    asked = [*_asked(trace.spec), *(step.model_override for step in steps if step.model_override)]
+    routing = {name: models.resolve(name) for name in dict.fromkeys(asked)}
+    for name, before in trace.routing.items():
+        if not is_simulated(before) and is_simulated(routing.get(name, before)):
+            raise SettingsError(
+                f"This run used {before}, and no provider is configured now. Set that provider's key to go on."
+            )
+    if trace.squad.limits.max_cost_usd is not None:
+        _require_prices(routing.values(), models)
+    return routing
+
+
+def _asked(spec: RunSpec) -> Iterable[str]:
+    for agent in spec.squad.team(spec.squad.lead):
+        yield spec.model_for(agent)
+        if agent.is_manager:
+            yield spec.model_for(agent, planning=True)
+    if spec.squad.quality_gate:
+        yield spec.squad.quality_gate.judge
+    if spec.fork and spec.fork.model:
+        yield spec.fork.model
+
+
+def _require_prices(names: Iterable[str], models: Models) -> None:
+    for model in names:
+        if not is_simulated(model) and models.cost(model, Usage(input_tokens=1, output_tokens=1)) is None:
+            raise InputError(
+                f"The squad sets limits.max_cost_usd, but the price of {model} is unknown, so the cap cannot be "
+                "kept. Use limits.max_tokens instead, or give the price under `prices` in config.yaml."
+            )

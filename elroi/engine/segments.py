@@ -1,0 +1,68 @@
+"""A context is a list of labelled segments, and the request on the wire is built from nothing else."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, Literal
+
+from elroi.models.interface import Message, ToolCall
+from elroi.squad.schema import Part
+
+Source = Literal[
+    "persona",
+    "guidance",
+    "roster",
+    "history",
+    "request",
+    "instruction",
+    "plan",
+    "output",
+    "earlier_plan",
+    "earlier_output",
+    "rejected_answer",
+    "feedback",
+    "criteria",
+    "expected",
+    "answer",
+    "reply",
+    "repair",
+    "tool",
+]
+Role = Literal["system", "user", "assistant", "tool"]
+
+_UNHEADED: frozenset[Source] = frozenset({"persona", "guidance", "reply", "repair", "tool"})
+
+
+class Segment(Part):
+    source: Source
+    label: str
+    text: str
+    role: Role = "user"
+    ref: str | None = None
+    """Where the text came from in this run: the key of an execution, of a call (`reply`) or of a tool use."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    is_error: bool = False
+    provider_state: Any = None
+
+
+def system_text(segments: Sequence[Segment]) -> str:
+    return _joined([segment for segment in segments if segment.role == "system"])
+
+
+def messages(segments: Sequence[Segment]) -> tuple[Message, ...]:
+    return tuple(_messages(segments))
+
+
+def _messages(segments: Sequence[Segment]) -> Iterator[Message]:
+    for role, group in groupby(segments, key=lambda segment: segment.role):
+        if role == "user":
+            yield Message(role, _joined(list(group)))
+        elif role != "system":
+            for one in group:
+                yield Message(
+                    role, one.text, one.tool_calls, one.tool_call_id, one.is_error, one.provider_state
+                )
+
+
+def _joined(segments: Sequence[Segment]) -> str:
+    return "\n\n".join(s.text if s.source in _UNHEADED else f"## {s.label}\n{s.text}" for s in segments)

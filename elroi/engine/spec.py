@@ -1,0 +1,90 @@
+"""What a run was asked to do. It is stored whole in the run's first event."""
+
+from typing import Any
+
+from pydantic import Field
+
+from elroi.squad.schema import Agent, Part, Squad
+
+EVERY_AGENT = "*"
+
+
+class Breakpoints(Part):
+    plan: bool = False
+    """Pause on every new plan, before any of its steps starts."""
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    """Agent ids. The pause after an agent comes before its output is judged or passed on."""
+
+    def __bool__(self) -> bool:
+        return bool(self.plan or self.before or self.after)
+
+
+class Turn(Part):
+    run_id: str
+    request: str
+    answer: str
+
+
+class Conversation(Part):
+    """The earlier turns that a follow-up sees."""
+
+    thread: str
+    """The id of the thread's first run."""
+    previous: str
+    turns: tuple[Turn, ...] = ()
+    omitted: int = 0
+    rule: str = ""
+    """How the turns were trimmed, in words."""
+
+
+class Fork(Part):
+    """Where a run branched off another, and what a person changed there."""
+
+    run_id: str
+    execution: str | None = None
+    """The key of the step in the parent. None: the whole run again, reusing what is unchanged."""
+    step: str | None = None
+    output: str | None = None
+    instruction: str | None = None
+    model: str | None = None
+    persona: bool = False
+    """The step's agent has another persona in this run's squad."""
+    new_squad: bool = False
+
+
+class RunSpec(Part):
+    squad: Squad
+    prompt: str
+    squad_version: str = ""
+    """The version of the squad as it was saved, before its placeholders were given values."""
+    variables: dict[str, str] = Field(default_factory=dict)
+    """The values that were given. `squad` has them filled in."""
+    models: dict[str, str] = Field(default_factory=dict)
+    """Models by agent id, over the squad's own. `*` stands for every agent, but not the judge."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Model options for every agent, over their own."""
+    tenant: str = "default"
+    sender: str = "user"
+    origin: str = "api"
+    """What started the run: api, cli, app, draft, chat, gateway, mcp, compare, test…"""
+    experiment: str | None = None
+    expected: str = ""
+    """A reference answer, shown to the judge alone."""
+    breakpoints: Breakpoints = Field(default_factory=Breakpoints)
+    conversation: Conversation | None = None
+    fork: Fork | None = None
+
+    def model_for(self, agent: Agent, *, planning: bool = False) -> str:
+        """The model that is asked for, which may be an alias."""
+        return (
+            self.models.get(agent.id)
+            or self.models.get(EVERY_AGENT)
+            or (agent.planning_model if planning else None)
+            or agent.model
+            or self.squad.model
+            or ("strong" if agent.is_manager else "fast")
+        )
+
+    def options_for(self, agent: Agent) -> dict[str, Any]:
+        return agent.options | self.options

@@ -1,0 +1,43 @@
+"""Adds up what calls consumed. Every total in Elroi comes from here, so that parts always sum to wholes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from elroi.engine.trace import Call
+
+
+@dataclass(slots=True)
+class Totals:
+    calls: int = 0
+    retries: int = 0
+    """Transport retries, which are not attempts."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    estimated: bool = False
+    """Some provider gave no count, or a call was cut short before it could."""
+    cost: float | None = 0.0
+    """None where the price of any part is unknown."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def add_up(calls: Iterable[Call]) -> Totals:
+    """Failed tries count; reused calls do not."""
+    totals = Totals()
+    for call in calls:
+        if call.reused:
+            continue
+        totals.calls += 1
+        totals.retries += len(call.retries)
+        totals.estimated |= call.status == "interrupted"
+        for usage, cost in (*((r.usage, r.cost) for r in call.retries), (call.usage, call.cost)):
+            if usage:
+                totals.input_tokens += usage.input_tokens
+                totals.output_tokens += usage.output_tokens
+                totals.cached_tokens += usage.cached_tokens
+                totals.estimated |= usage.estimated
+                totals.cost = None if cost is None or totals.cost is None else totals.cost + cost
+    return totals

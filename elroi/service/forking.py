@@ -1,0 +1,77 @@
+"""Starts a new run from a step of a stored one. The parent never changes."""
+
+from elroi.engine.spec import Breakpoints, Fork
+from elroi.engine.trace import Execution
+from elroi.errors import InputError
+from elroi.service.handles import RunHandle
+from elroi.service.jobs import Keys, Watch
+from elroi.service.launching import launch
+from elroi.service.runs import checked_text, load
+from elroi.squad.schema import Squad
+from elroi.squad.variables import fill_variables
+
+
+def fork(
+    run_id: str,
+    step: str | None = None,
+    *,
+    output: str | None = None,
+    instruction: str | None = None,
+    model: str | None = None,
+    persona: str | None = None,
+    squad: Squad | None = None,
+    origin: str = "app",
+    keys: Keys = None,
+    watch: Watch | None = None,
+) -> RunHandle:
+    """Run `step` (`s2`, or `s2@1`) again with the given changes, and all that is downstream of it.
+
+    `output`, `instruction` and `model` are that step's alone; `persona` is its agent's, in every step. `squad`
+    takes the place of the parent's snapshot. With no step, whatever `squad` has changed runs again.
+    """
+    parent = load(run_id)
+    if step is None and (output, instruction, model, persona) != (None, None, None, None):
+        raise InputError("Name the step that the change is for.")
+    if output is not None and (instruction, model, persona) != (None, None, None):
+        raise InputError(
+            "With an output given, the step calls no model. Change the output, or else the rest."
+        )
+    target = None if step is None else parent.step(step)
+    snapshot = fill_variables(squad, parent.spec.variables) if squad else parent.squad
+    version = squad.version if squad else parent.spec.squad_version
+    if target:
+        _require_plans_hold(target, snapshot)
+    if target and persona is not None:
+        snapshot = snapshot.with_agent(target.agent.id, description=checked_text(persona, "The persona"))
+        version = snapshot.version
+    point = Fork(
+        run_id=parent.run_id,
+        execution=target.key if target else None,
+        step=target.id if target else None,
+        output=None if output is None else checked_text(output, "The output"),
+        instruction=None if instruction is None else checked_text(instruction, "The instruction"),
+        model=None if model is None else checked_text(model, "The model's name").strip(),
+        persona=persona is not None,
+        new_squad=squad is not None,
+    )
+    changes = {"squad": snapshot, "squad_version": version, "fork": point, "origin": origin}
+    spec = parent.spec.model_copy(update=changes | {"experiment": None, "breakpoints": Breakpoints()})
+    return launch(spec, keys=keys, watch=watch)
+
+
+def _require_plans_hold(target: Execution, squad: Squad) -> None:
+    """The plans above the step are kept, so the squad must still be able to carry them out."""
+    agents = {agent.id: agent for agent in squad.agents}
+    for step in target.lineage[1:]:
+        if step.within is None or step.within.plan is None:
+            raise InputError(
+                f"The plan that {target.id} is part of never came whole. Run the prompt again instead."
+            )
+        manager = step.within.execution
+        subagents = agents[squad.lead if manager.is_root else manager.agent.id].subagents
+        for planned in step.within.plan:
+            if planned.agent not in subagents:
+                raise InputError(
+                    f"The run's plan gives a step to {planned.agent}, whom {manager.agent.name} no longer manages. "
+                    "Fork with no step, so that the squad plans again."
+                )

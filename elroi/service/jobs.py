@@ -1,0 +1,131 @@
+"""One stretch of work on one run in this process: from its start, or a resume, to its next ending."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from elroi.engine import events
+from elroi.engine.execution import drive
+from elroi.engine.routing import route
+from elroi.engine.run import Run
+from elroi.engine.trace import Trace
+from elroi.errors import NotFoundError
+from elroi.models.hub import open_models
+from elroi.models.interface import is_simulated
+from elroi.service import background
+from elroi.store import owners
+from elroi.store.database import Database
+from elroi.store.journal import Journal, Recorder
+from elroi.store.reading import load_run
+from elroi.tools.box import open_tools
+
+Keys = Mapping[str, str] | None
+"""One browser visit's own API keys, by variable name. They are never stored."""
+
+Watch = Callable[[Trace, events.Event], None]
+"""Told each event, once the trace includes it. It runs on the runs' own loop, so it must not block."""
+
+_journals: dict[Database, Journal] = {}
+_jobs: dict[str, "Job"] = {}
+
+
+class Job:
+    def __init__(self, database: Database, trace: Trace, keys: Keys, watch: Watch | None) -> None:
+        """Raises if the run cannot start. Nothing is stored or spent yet."""
+        self._database, self._trace, self._watch = database, trace, watch
+        self._parent = _parent_of(database, trace)
+        self._models = open_models(keys)
+        self._routing = route(trace, self._models, self._parent)
+        self._task: asyncio.Task[object] | None = None
+        self._run: Run | None = None
+        self._signals: set[str] = set()
+
+    def launch(self, claim: Callable[[str], None]) -> Future[Trace]:
+        """`claim` stores the owner that it is given on the run."""
+        owner = owners.new_owner()
+        try:
+            claim(owner)
+        except BaseException:
+            owners.release(owner)
+            raise
+        _jobs[self._trace.run_id] = self
+        return background.submit(self._supervise(owner))
+
+    def signal(self, control: str) -> None:
+        """On the runs' loop. A run is cancelled once at most, so that it can close its streams in peace."""
+        if control == "stop" and control not in self._signals and self._task:
+            self._task.cancel()
+        if control == "pause" and self._run:
+            self._run.pausing = True
+        self._signals.add(control)
+
+    async def _supervise(self, owner: str) -> Trace:
+        trace, database = self._trace, self._database
+        journal = _journals[database] = _journals.get(database) or Journal(database)
+        recorder = journal.open(trace, owner, self.signal)
+        tools = open_tools(simulated=_all_simulated(self._routing), request=trace.spec.prompt)
+        watched = _Watched(recorder, self._watch) if self._watch else recorder
+        run = self._run = Run(
+            trace, self._models, tools, watched, self._parent, pausing="pause" in self._signals
+        )
+        try:
+            await asyncio.create_task(self._work(run))
+            await recorder.flush()
+        finally:
+            recorder.close()
+            owners.release(owner)
+            if _jobs.get(trace.run_id) is self:
+                del _jobs[trace.run_id]
+            await tools.aclose()
+        return trace
+
+    async def _work(self, run: Run) -> None:
+        self._task = asyncio.current_task()
+        try:
+            if "stop" in self._signals:
+                raise asyncio.CancelledError
+            if not _all_simulated(self._routing):
+                # Importing an SDK takes a second, which is neither this run's latency nor other runs' problem.
+                await asyncio.to_thread(self._models.warm, list(self._routing.values()))
+        except asyncio.CancelledError:
+            run.start_clock()
+            run.emit(events.RunStarted(routing=self._routing))
+            run.emit(events.RunEnded(status="cancelled"))
+        else:
+            await drive(run, self._routing)
+
+
+def signal_here(run_id: str, control: str) -> bool:
+    """Whether the run is at work in this process, and so has been told."""
+    if job := _jobs.get(run_id):
+        background.loop().call_soon_threadsafe(job.signal, control)
+    return job is not None
+
+
+def runs_here() -> list[str]:
+    return list(_jobs)
+
+
+@dataclass(frozen=True)
+class _Watched:
+    recorder: Recorder
+    watch: Watch
+
+    def append(self, event: events.Event) -> None:
+        self.recorder.append(event)
+        self.watch(self.recorder.trace, event)
+
+    async def flush(self) -> None:
+        await self.recorder.flush()
+
+
+def _all_simulated(routing: Mapping[str, str]) -> bool:
+    return all(map(is_simulated, routing.values()))
+
+
+def _parent_of(database: Database, trace: Trace) -> Trace | None:
+    try:
+        return load_run(database, trace.spec.fork.run_id) if trace.spec.fork else None
+    except NotFoundError:
+        return None

@@ -1,0 +1,93 @@
+"""Edits a paused run, and continues a paused, stopped, failed or interrupted one."""
+
+from collections.abc import Sequence
+
+from elroi.engine import events
+from elroi.engine.folding import extend
+from elroi.engine.plan import PlanStep, check_plan
+from elroi.engine.questions import subagents_of
+from elroi.engine.trace import Hold, Trace
+from elroi.errors import InputError
+from elroi.service.handles import RunHandle
+from elroi.service.jobs import Keys, Watch
+from elroi.service.launching import relaunch
+from elroi.service.runs import checked_text, load
+from elroi.store.database import open_database
+from elroi.store.writing import amend_run
+
+
+def resume(
+    run_id: str, *, step: bool = False, only: str | None = None, keys: Keys = None, watch: Watch | None = None
+) -> RunHandle:
+    """Go on from the last finished call.
+
+    With `step`, a paused run passes one hold (that of the execution `only`, or else the first) and then holds
+    again before whatever comes next.
+    """
+    trace = load(run_id)
+    _require_resumable(trace)
+    held = [hold.execution.key for hold in trace.holds] if trace.status == "paused" else []
+    if step:
+        held = [key for key in held if only in (None, key)][:1]
+    first = [events.Released(executions=tuple(held), stepping=step)] if held or step or trace.stepping else []
+    return relaunch(open_database(), trace, first, keys=keys, watch=watch)
+
+
+def edit_plan(run_id: str, execution: str, steps: Sequence[PlanStep]) -> None:
+    """Replace the plan on which a run is paused. An invalid one raises, and changes nothing."""
+    trace = load(run_id)
+    manager = _hold(trace, execution, "plan").execution
+    plan = check_plan(steps, subagents_of(manager))
+    if manager.last and plan != manager.last.plan:
+        _store(trace, events.Planned(execution=execution, steps=plan, edited=True))
+
+
+def edit_instruction(run_id: str, execution: str, instruction: str) -> None:
+    trace = load(run_id)
+    step = _hold(trace, execution, "before").execution
+    if step.is_root:
+        raise InputError("The lead's instruction is the user's request. Start a new run to change it.")
+    if instruction != step.instruction:
+        _store(
+            trace,
+            events.Edited(execution=execution, instruction=checked_text(instruction, "The instruction")),
+        )
+
+
+def edit_output(run_id: str, execution: str, output: str) -> None:
+    """After an agent, this replaces its output. Before it, this stands in for the call."""
+    trace = load(run_id)
+    step = _hold(trace, execution, "before", "answer", "after").execution
+    if output != (step.given.output if step.given else step.output):
+        _store(trace, events.Edited(execution=execution, output=checked_text(output, "The output")))
+
+
+def _hold(trace: Trace, execution: str, *points: events.HoldPoint) -> Hold:
+    for hold in trace.holds if trace.status == "paused" else ():
+        if hold.execution.key == execution and hold.point in points:
+            return hold
+    raise InputError(
+        f"Run {trace.run_id[:8]} is not paused there. Fork it to change what has already happened."
+    )
+
+
+def _store(trace: Trace, event: events.Event) -> None:
+    amend_run(open_database(), trace, [extend(trace, event)])
+
+
+def why_not_resumable(trace: Trace) -> str | None:
+    name = f"Run {trace.run_id[:8]}"
+    if trace.live:
+        return f"{name} is still {trace.status}. Wait for it, or stop it first."
+    if trace.status == "accepted":
+        return f"{name} has its answer, so there is nothing to resume. Fork it to change something."
+    if trace.failure and trace.failure.kind == "rejected":
+        return (
+            f"{name} has used all its attempts on rejected answers. Fork it with a change, or run it again."
+        )
+    return None
+
+
+def _require_resumable(trace: Trace) -> None:
+    if reason := why_not_resumable(trace):
+        raise InputError(reason)

@@ -1,0 +1,114 @@
+"""Starts runs, and reads them back. Each function returns at once; a `RunHandle` waits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from elroi.engine.spec import EVERY_AGENT, Breakpoints, RunSpec
+from elroi.engine.trace import Trace
+from elroi.errors import InputError
+from elroi.limits import MAX_PROMPT_BYTES
+from elroi.service.conversations import following
+from elroi.service.handles import RunHandle
+from elroi.service.jobs import Keys, Watch
+from elroi.service.launching import launch
+from elroi.squad.schema import Squad
+from elroi.squad.variables import fill_variables
+from elroi.store.database import open_database
+from elroi.store.reading import Follower, find_run
+from elroi.text import excerpt, well_formed
+
+
+def start(
+    squad: Squad,
+    prompt: str,
+    *,
+    models: Mapping[str, str] | None = None,
+    variables: Mapping[str, str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    after: str | None = None,
+    breakpoints: Breakpoints | None = None,
+    expected: str = "",
+    origin: str = "api",
+    tenant: str = "default",
+    sender: str = "user",
+    experiment: str | None = None,
+    squad_version: str | None = None,
+    keys: Keys = None,
+    watch: Watch | None = None,
+    run_id: str | None = None,
+    idempotency_key: str | None = None,
+) -> RunHandle:
+    """`models` are by agent, and `*` stands for all. `after` is the run that this one follows up."""
+    spec = RunSpec(
+        squad=fill_variables(squad, variables or {}),
+        squad_version=squad_version or squad.version,
+        variables=dict(variables or {}),
+        prompt=checked_text(prompt, "The prompt"),
+        models=_by_agent_id(squad, models or {}),
+        options=dict(options or {}),
+        conversation=following(load(after)) if after else None,
+        breakpoints=_with_agent_ids(squad, breakpoints or Breakpoints()),
+        expected=well_formed(expected),
+        origin=origin,
+        tenant=tenant,
+        sender=sender,
+        experiment=experiment,
+    )
+    return launch(spec, keys=keys, watch=watch, run_id=run_id, idempotency_key=idempotency_key)
+
+
+def rerun(run_id: str, *, squad: Squad | None = None, origin: str = "app", keys: Keys = None) -> RunHandle:
+    """The same request again, with nothing reused: on the run's own snapshot, or else on `squad`."""
+    spec = load(run_id).spec
+    changes: dict[str, Any] = {
+        "origin": origin,
+        "fork": None,
+        "experiment": None,
+        "breakpoints": Breakpoints(),
+    }
+    if squad:
+        changes |= {"squad": fill_variables(squad, spec.variables), "squad_version": squad.version}
+    return launch(spec.model_copy(update=changes), keys=keys)
+
+
+def follow(run_id: str, tenant: str | None = None) -> Follower:
+    """`run_id` may be the start of an id. With a tenant, another tenant's run is not found."""
+    database = open_database()
+    return Follower(database, find_run(database, run_id, tenant))
+
+
+def load(run_id: str, tenant: str | None = None) -> Trace:
+    return follow(run_id, tenant).refresh()
+
+
+def checked_text(text: str, what: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, and is a {type(text).__name__}.")
+    if len(text) > MAX_PROMPT_BYTES or len(text.encode("utf-8", "replace")) > MAX_PROMPT_BYTES:
+        raise InputError(f"{what} is longer than the limit of 1 MB. Send a shorter one.")
+    if not text.strip():
+        raise InputError(f"{what} is empty. Write something in it.")
+    return well_formed(text)
+
+
+def agent_id(squad: Squad, name: str) -> str:
+    if agent := squad.find_agent(name):
+        return agent.id
+    known = ", ".join(agent.id for agent in squad.agents)
+    raise InputError(f"The squad {squad.id} has no agent {excerpt(name)}. Its agents are {known}.")
+
+
+def _by_agent_id(squad: Squad, models: Mapping[str, str]) -> dict[str, str]:
+    if not all(model.strip() for model in models.values()):
+        raise InputError("A model's name is empty. Write fast, strong or PROVIDER/MODEL.")
+    return {
+        name if name == EVERY_AGENT else agent_id(squad, name): model.strip()
+        for name, model in models.items()
+    }
+
+
+def _with_agent_ids(squad: Squad, breakpoints: Breakpoints) -> Breakpoints:
+    before, after = (
+        tuple(agent_id(squad, name) for name in names) for names in (breakpoints.before, breakpoints.after)
+    )
+    return Breakpoints(plan=breakpoints.plan, before=before, after=after)

@@ -1,0 +1,193 @@
+"""The database: SQLite in Elroi's home, or whatever `ELROI_DATABASE_URL` names."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    event,
+    literal_column,
+    make_url,
+)
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from elroi import settings
+from elroi.errors import SettingsError
+from elroi.redaction import remember_key
+from elroi.store import schema
+from elroi.store.failures import UnavailableError, explain
+
+LOCK_WAIT_SECONDS = 30
+_SCHEMA_LOCK = 0x656C726F69
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.is_postgres = url.get_backend_name() == "postgresql"
+        self.name = url.set(query={}).render_as_string() if self.is_postgres else str(url.database)
+        self.engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url)
+        # SQLite makes a waiting writer sleep and poll. Within one process a lock hands over at once.
+        self._writing: AbstractContextManager[Any] = nullcontext() if self.is_postgres else threading.RLock()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except SQLAlchemyError as error:
+            raise explain(error, self.name) from None
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction: all of it is stored, or none."""
+        with self._writing, self.read() as connection:
+            if not self.is_postgres:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def insert_new(self, table: Table) -> Insert:
+        """An insert that passes over the rows that are there already."""
+        if self.is_postgres:
+            from sqlalchemy.dialects import postgresql
+
+            return postgresql.insert(table).on_conflict_do_nothing()
+        return table.insert().prefix_with("OR IGNORE")
+
+    @property
+    def now(self) -> ColumnElement[float]:
+        """Seconds since the epoch by the database's clock, on which every machine agrees."""
+        if self.is_postgres:
+            return literal_column("extract(epoch from clock_timestamp())::float8", Double)
+        return literal_column("((julianday('now') - 2440587.5) * 86400)", Double)
+
+    def prepare(self) -> None:
+        with self.read() as connection:
+            if not self.is_postgres:
+                connection.exec_driver_sql("BEGIN")
+            revision = schema.stored_revision(connection, self.name)
+        if revision == schema.revisions()[-1]:
+            return
+        if not self.is_postgres:
+            self._share_file()
+        with self.write() as connection:
+            if self.is_postgres:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+            schema.bring_up_to_date(connection, self.name)
+
+    def _share_file(self) -> None:
+        """Let readers and a writer work at once. SQLite does not wait for the lock that this needs."""
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                with self.read() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+                return
+            except UnavailableError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+_open: dict[str, Database] = {}
+_opening = threading.Lock()
+
+
+def open_database(url: str | None = None) -> Database:
+    """The process's one handle on a database, with its schema up to date."""
+    chosen = url or settings.environment().get("ELROI_DATABASE_URL")
+    key = chosen or str(settings.home())
+    with _opening:
+        if key not in _open:
+            default = (
+                None if chosen else URL.create("sqlite", database=str(settings.ensure_home() / "elroi.db"))
+            )
+            database = Database(default or _parse(key))
+            try:
+                database.prepare()
+            except BaseException:
+                database.engine.dispose()
+                raise
+            _open[key] = database
+        return _open[key]
+
+
+def close_databases() -> None:
+    with _opening:
+        while _open:
+            _open.popitem()[1].engine.dispose()
+
+
+def _forget_after_fork() -> None:
+    while _open:
+        _open.popitem()[1].engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_after_fork)
+
+
+def _parse(text: str) -> URL:
+    cure = "Write it as postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH."
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise SettingsError(f"ELROI_DATABASE_URL is not a database URL. {cure}") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        remember_key(url.password or "")
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite" or url.database in (None, "", ":memory:"):
+        raise SettingsError(f"ELROI_DATABASE_URL must name Postgres or a SQLite file. {cure}")
+    path = url.database or ""
+    return url.set(
+        drivername="sqlite", database=path if "uri" in url.query else str(Path(path).expanduser().absolute())
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}, max_overflow=-1
+    )
+    # One statement for many rows. The driver gives up the interpreter's lock for each statement, and gets it
+    # back slowly while runs keep the event loop busy.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        # With a write-ahead log this survives any crash of the process, and never damages the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+
+    return engine
+
+
+def _postgres_engine(url: URL) -> Engine:
+    try:
+        engine = create_engine(url, pool_pre_ping=True, max_overflow=20, connect_args={"connect_timeout": 5})
+    except ImportError:
+        raise SettingsError(
+            "ELROI_DATABASE_URL names Postgres, whose driver is not installed. Install Elroi with its `postgres` extra."
+        ) from None
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # A process that freezes in a transaction must not keep its runs locked against the one that takes over.
+        connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+        connection.commit()
+
+    return engine

@@ -1,0 +1,28 @@
+"""Deletes runs, and the texts that no other run shares."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from elroi.engine.trace import LIVE
+from elroi.store.database import Database
+from elroi.store.tables.runs import run_texts, runs, texts
+
+_AT_ONCE = 200
+
+
+def delete_runs(database: Database, run_ids: Sequence[str]) -> int:
+    """How many were deleted. A live run is left alone; a fork holds all that it needs, and stays whole."""
+    deleted = 0
+    # In short transactions, so that runs under way never wait long for the lock.
+    for start in range(0, len(run_ids), _AT_ONCE):
+        chosen = runs.c.id.in_(run_ids[start : start + _AT_ONCE]) & runs.c.status.not_in(LIVE)
+        with database.write() as connection:
+            hashes = list(connection.scalars(select(run_texts.c.hash).join(runs).where(chosen).distinct()))
+            deleted += connection.execute(runs.delete().where(chosen)).rowcount
+            shared = select(run_texts.c.hash).where(run_texts.c.hash == texts.c.hash).exists()
+            for first in range(0, len(hashes), 500):
+                connection.execute(
+                    texts.delete().where(texts.c.hash.in_(hashes[first : first + 500]), ~shared)
+                )
+    return deleted

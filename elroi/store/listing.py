@@ -1,0 +1,136 @@
+"""Finds runs by what they are, without reading their logs."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import ColumnElement, func, or_, select
+
+from elroi.store.database import Database
+from elroi.store.projection import cell
+from elroi.store.reading import mark_interrupted
+from elroi.store.tables.runs import run_words, runs
+from elroi.text import unaccented
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """A row of `runs`. Totals are as of the last time that the run started or came to rest."""
+
+    id: str
+    created_at: float
+    status: str
+    tenant: str
+    origin: str
+    squad_id: str
+    squad_name: str
+    squad_version: str
+    model: str
+    """The lead's."""
+    simulated: bool
+    edited: bool
+    parent_id: str | None
+    thread_id: str
+    experiment_id: str | None
+    prompt: str
+    answer: str | None
+    """`prompt`, `answer` and `error` are excerpts."""
+    score: float | None
+    """The latest that the judge gave, which for a failed run is a rejected answer's."""
+    first_score: float | None
+    threshold: float | None
+    attempts: int
+    calls: int
+    retries: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    estimated: bool
+    cost: float | None
+    latency_ms: float | None
+    failure_kind: str | None
+    error: str | None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """Every field that is set must match."""
+
+    squad_id: str | None = None
+    status: str | None = None
+    model: str | None = None
+    tenant: str | None = None
+    origin: str | None = None
+    simulated: bool | None = None
+    parent_id: str | None = None
+    thread_id: str | None = None
+    experiment_id: str | None = None
+    since: float | None = None
+    until: float | None = None
+    search: str = ""
+    """Words of the prompt, the answer or the squad's name, in any case and accents; or the start of an id."""
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
+        found = [
+            runs.c[name] == (cell(v) if isinstance(v, str) else v)
+            for name, v in given.items()
+            if name in runs.c
+        ]
+        if self.since is not None:
+            found.append(runs.c.created_at >= self.since)
+        if self.until is not None:
+            found.append(runs.c.created_at < self.until)
+        if words := unaccented(cell(self.search)).split():
+            holds_all = (run_words.c.words.contains(word, autoescape=True) for word in words)
+            text = select(run_words.c.run_id).where(run_words.c.run_id == runs.c.id, *holds_all).exists()
+            is_id = len(words) == 1 and len(words[0]) >= 4
+            found.append(or_(text, runs.c.id.startswith(words[0], autoescape=True)) if is_id else text)
+        return found
+
+
+ALL_RUNS = RunFilter()
+_SUMMARY = select(*(runs.c[field.name] for field in fields(RunSummary)))
+
+
+def list_runs(
+    database: Database, wanted: RunFilter = ALL_RUNS, limit: int | None = 50, offset: int = 0
+) -> list[RunSummary]:
+    """Newest first."""
+    mark_interrupted(database)
+    query = (
+        _SUMMARY.where(*wanted.conditions()).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
+    )
+    with database.read() as connection:
+        return [RunSummary(*row) for row in connection.execute(query)]
+
+
+def count_runs(database: Database, wanted: RunFilter = ALL_RUNS) -> int:
+    with database.read() as connection:
+        return connection.scalar(select(func.count()).select_from(runs).where(*wanted.conditions())) or 0
+
+
+@dataclass(frozen=True)
+class VersionScores:
+    runs: int
+    accepted: int
+    mean_score: float | None
+
+
+def scores_by_version(database: Database, squad_id: str, *, simulated: bool) -> dict[str, VersionScores]:
+    """How each version of a squad did, in the runs that ended by themselves and that nobody edited."""
+    query = (
+        select(
+            runs.c.squad_version,
+            func.count(),
+            func.count().filter(runs.c.status == "accepted"),
+            func.avg(runs.c.score),
+        )
+        .where(*RunFilter(squad_id=squad_id, simulated=simulated).conditions())
+        .where(runs.c.status.in_(("accepted", "failed")), ~runs.c.edited)
+        .group_by(runs.c.squad_version)
+    )
+    with database.read() as connection:
+        return {version: VersionScores(*scores) for version, *scores in connection.execute(query)}

@@ -1,0 +1,84 @@
+"""Events as rows. A long text is stored once, by its hash, however many events and runs repeat it.
+
+In a row's JSON, `{"$text": HASH}` stands for a text, and `{"$join": [...]}` for the texts in the list end to
+end. A key of the event's own that starts with `$` gets one more.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from elroi.engine import events
+from elroi.redaction import redact_text
+
+LONG_TEXT = 256
+
+
+class Packer:
+    """Packs the events of one run, in order."""
+
+    def __init__(self, run_id: str) -> None:
+        self._run_id = run_id
+        self._hashes: dict[str, str] = {}
+        self._new: dict[str, bytes] = {}
+        self._contexts: dict[str, list[str]] = {}
+
+    def pack(self, event: events.Event) -> dict[str, Any]:
+        parts: Sequence[str] = ()
+        if isinstance(event, events.CallStarted):
+            self._contexts[event.call] = [s.text for s in event.segments if len(s.text) >= LONG_TEXT]
+        elif isinstance(event, events.CallSent):
+            parts = self._contexts.get(event.call, ())
+        elif isinstance(event, events.CallEnded):
+            self._contexts.pop(event.call, None)
+        data = events.dump_event(event)
+        row = {
+            "run_id": self._run_id,
+            "seq": data.pop("seq"),
+            "version": data.pop("version"),
+            "type": data.pop("type"),
+        }
+        return row | {"data": json.dumps(self._value(data, parts), separators=(",", ":"), default=str)}
+
+    def take_texts(self) -> dict[str, bytes]:
+        """The texts that were first met since the last time, by hash."""
+        texts, self._new = self._new, {}
+        return texts
+
+    def _value(self, value: Any, parts: Sequence[str]) -> Any:
+        if isinstance(value, str):
+            return redact_text(value) if len(value) < LONG_TEXT else self._long(value, parts)
+        if isinstance(value, dict):
+            return {f"${k}" if str(k)[:1] == "$" else k: self._value(v, parts) for k, v in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._value(item, parts) for item in value]
+        return value
+
+    def _long(self, text: str, parts: Sequence[str]) -> Any:
+        """A request's body repeats its segments, so it is stored as references to them."""
+        pieces: list[str] = []
+        position = 0
+        for part in parts:
+            if (found := text.find(part, position)) >= 0:
+                pieces += [text[position:found], part]
+                position = found + len(part)
+        if pieces:
+            return {"$join": [self._value(piece, ()) for piece in (*pieces, text[position:]) if piece]}
+        if text not in self._hashes:
+            body = redact_text(text).encode("utf-8", "surrogatepass")
+            self._hashes[text] = hashlib.sha256(body).hexdigest()[:32]
+            self._new[self._hashes[text]] = body
+        return {"$text": self._hashes[text]}
+
+
+def unpack(data: str, texts: Mapping[str, str]) -> dict[str, Any]:
+    def restore(fields: dict[str, Any]) -> Any:
+        if "$text" in fields:
+            return texts[fields["$text"]]
+        if "$join" in fields:
+            return "".join(fields["$join"])
+        return {key.removeprefix("$"): value for key, value in fields.items()}
+
+    restored: dict[str, Any] = json.loads(data, object_hook=restore if '"$' in data else None)
+    return restored

@@ -1,0 +1,126 @@
+"""The rows that are drawn from a trace, so that lists and charts need not read every log."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from elroi.engine.totals import Totals, add_up
+from elroi.engine.trace import Call, Execution, Trace
+from elroi.redaction import redact_text
+from elroi.text import excerpt, unaccented, well_formed
+
+Row = dict[str, Any]
+
+EXCERPT = 200
+SEARCHED = 20_000
+"""Characters of the prompt, and of the answer, that a search looks through."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    run: Row
+    words: str
+    steps: list[Row]
+    calls: list[Row]
+    """Reused calls are left out: the rows of a run add up to its totals."""
+
+
+def project(trace: Trace) -> Projection:
+    """Steps and calls are drawn each time that the run comes to rest."""
+    answer = trace.root.output if trace.status == "accepted" else None
+    words = "\n".join((trace.squad.name, trace.spec.prompt[:SEARCHED], (answer or "")[:SEARCHED]))
+    return Projection(
+        _cells(_run_row(trace, answer)),
+        unaccented(cell(words)),
+        [] if trace.live else [_cells(_step_row(step)) for step in trace.steps],
+        [] if trace.live else [_cells(_call_row(call)) for call in trace.calls.values() if not call.reused],
+    )
+
+
+def cell(text: str) -> str:
+    """Text as a text column can hold it, in either database."""
+    return redact_text(well_formed(text)).replace("\0", "")
+
+
+def _cells(row: Row) -> Row:
+    return {name: cell(value) if isinstance(value, str) else value for name, value in row.items()}
+
+
+def _excerpt(text: str | None) -> str | None:
+    # Masked before it is cut, so that no part of a key is left at the end.
+    return None if text is None else excerpt(redact_text(text), EXCERPT)
+
+
+def _run_row(trace: Trace, answer: str | None) -> Row:
+    spec, root, gate = trace.spec, trace.root, trace.squad.quality_gate
+    totals = add_up(trace.calls.values())
+    scores = [attempt.score for attempt in root.attempts if attempt.verdict]
+    return {
+        "created_at": trace.created_at,
+        "status": trace.status,
+        "tenant": spec.tenant,
+        "origin": spec.origin,
+        "squad_id": spec.squad.id,
+        "squad_name": spec.squad.name,
+        "squad_version": spec.squad_version,
+        "model": root.model,
+        "simulated": trace.simulated,
+        "edited": trace.edited,
+        "parent_id": spec.fork.run_id if spec.fork else None,
+        "thread_id": spec.conversation.thread if spec.conversation else trace.run_id,
+        "experiment_id": spec.experiment,
+        "prompt": _excerpt(spec.prompt),
+        "answer": _excerpt(answer),
+        "score": next((score for score in reversed(scores) if score is not None), None),
+        "first_score": scores[0] if scores else None,
+        "threshold": gate.min_axioma_score if gate else None,
+        "attempts": len(root.attempts),
+        "calls": totals.calls,
+        **_consumption(totals, None if trace.live else root.latency_ms),
+        "failure_kind": trace.failure.kind if trace.failure else None,
+        "error": _excerpt(trace.failure.message if trace.failure else None),
+    }
+
+
+def _step_row(step: Execution) -> Row:
+    return {
+        "run_id": step.trace.run_id,
+        "key": step.key,
+        "step": step.id,
+        "attempt": step.run_attempt,
+        "agent": step.agent.id,
+        "model": step.model,
+        "status": step.status,
+        "is_manager": step.agent.is_manager,
+        "reused": step.reused,
+        "score": step.last.score if step.last else None,
+        "attempts": len(step.attempts),
+        **_consumption(add_up(step.all_calls()), step.latency_ms),
+    }
+
+
+def _call_row(call: Call) -> Row:
+    execution = call.execution
+    return {
+        "run_id": execution.trace.run_id,
+        "key": call.key,
+        "kind": call.kind,
+        "step": execution.id or None,
+        "agent": execution.agent.id,
+        "model": call.model,
+        "status": call.status,
+        "failure_kind": call.failure.kind if call.failure else "unusable" if call.unusable else None,
+        "first_token_ms": call.first_token_ms,
+        **_consumption(add_up([call]), call.latency_ms),
+    }
+
+
+def _consumption(totals: Totals, latency_ms: float | None) -> Row:
+    return {
+        "retries": totals.retries,
+        "input_tokens": totals.input_tokens,
+        "output_tokens": totals.output_tokens,
+        "cached_tokens": totals.cached_tokens,
+        "estimated": totals.estimated,
+        "cost": totals.cost,
+        "latency_ms": latency_ms,
+    }

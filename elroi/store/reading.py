@@ -1,0 +1,141 @@
+"""Runs out: a log, whole or as it grows, and the trace that it folds to."""
+
+import re
+import time
+from contextlib import suppress
+from itertools import islice
+
+from sqlalchemy import Connection, select
+
+from elroi.engine.events import Event, RunEnded, parse_event
+from elroi.engine.folding import apply, extend, fold
+from elroi.engine.trace import LIVE, Trace
+from elroi.errors import NotFoundError, StoreError
+from elroi.store.database import Database
+from elroi.store.owners import is_gone
+from elroi.store.packing import unpack
+from elroi.store.tables.runs import events, runs, texts
+from elroi.store.writing import RunChangedError, amend_run
+from elroi.text import excerpt
+
+_HASH = re.compile(r'"\$text":"(\w+)"')
+_ID_START = re.compile(r"[0-9a-f-]{4,36}")
+_OWNER_CHECK_SECONDS = 0.5
+
+
+def find_run(database: Database, name: str, tenant: str | None = None) -> str:
+    """The id of the one run whose id is, or starts with, `name`. With a tenant, only that tenant's count."""
+    start, found = name.strip().lower(), []
+    if _ID_START.fullmatch(start):
+        query = select(runs.c.id).where(
+            runs.c.id == start if len(start) == 36 else runs.c.id.like(f"{start}%")
+        )
+        with database.read() as connection:
+            found = list(
+                connection.scalars(
+                    (query if tenant is None else query.where(runs.c.tenant == tenant)).limit(2)
+                )
+            )
+    if len(found) > 1:
+        raise NotFoundError(f"Several runs have an id that starts with {start}. Give more of the id.")
+    if not found:
+        raise _missing(name)
+    return str(found[0])
+
+
+def load_run(database: Database, run_id: str) -> Trace:
+    return Follower(database, run_id).refresh()
+
+
+def read_log(database: Database, run_id: str) -> list[Event]:
+    return Follower(database, run_id).new_events()
+
+
+class Follower:
+    """Keeps up with one run, whichever process runs it, reading each event once. Not for two threads at once."""
+
+    def __init__(self, database: Database, run_id: str) -> None:
+        self.run_id = run_id
+        self._database = database
+        self._trace: Trace | None = None
+        self._texts: dict[str, str] = {}
+        self._checked_at = 0.0
+
+    def refresh(self) -> Trace:
+        """The same object each time, brought up to date."""
+        self.new_events()
+        return self.trace
+
+    @property
+    def trace(self) -> Trace:
+        if self._trace is None:
+            raise _missing(self.run_id)
+        return self._trace
+
+    def new_events(self) -> list[Event]:
+        """What has happened since the last look. `trace` includes it."""
+        log = self.catch_up()
+        if self.trace.live and time.monotonic() - self._checked_at > _OWNER_CHECK_SECONDS:
+            self._checked_at = time.monotonic()
+            mark_interrupted(self._database, self.run_id)
+            log += self.catch_up()
+        return log
+
+    def catch_up(self) -> list[Event]:
+        """`new_events`, without the look at whether the run's process is alive."""
+        after = self._trace.seq if self._trace else 0
+        query = (
+            select(events).where(events.c.run_id == self.run_id, events.c.seq > after).order_by(events.c.seq)
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query).all()
+            self._fetch_texts(connection, {key for row in rows for key in _HASH.findall(row.data)})
+        try:
+            log = [
+                parse_event(
+                    unpack(row.data, self._texts) | {"seq": row.seq, "version": row.version, "type": row.type}
+                )
+                for row in rows
+            ]
+            if self._trace:
+                for event in log:
+                    apply(self._trace, event)
+            elif log:
+                self._trace = fold(log)
+        except (ValueError, LookupError, TypeError):
+            raise StoreError(
+                f"The record of run {self.run_id} is damaged. Restore a backup of the database, or delete the run."
+            ) from None
+        return log
+
+    def _fetch_texts(self, connection: Connection, hashes: set[str]) -> None:
+        wanted = iter(hashes - self._texts.keys())
+        while some := list(islice(wanted, 500)):
+            for key, body in connection.execute(select(texts).where(texts.c.hash.in_(some))):
+                self._texts[key] = bytes(body).decode("utf-8", "surrogatepass")
+
+
+def mark_interrupted(database: Database, run_id: str | None = None) -> None:
+    """End the runs, or the one run, whose process is gone. The workers see to queued runs themselves."""
+    query = select(runs.c.id, runs.c.owner, database.now - runs.c.heartbeat)
+    query = query.where(runs.c.status.in_(LIVE), ~runs.c.queued)
+    with database.read() as connection:
+        rows = connection.execute(query.where(runs.c.id == run_id) if run_id else query).all()
+    for lost_id, owner, silence in rows:
+        if is_gone(owner, silence):
+            _interrupt(database, lost_id, owner)
+
+
+def _interrupt(database: Database, run_id: str, owner: str | None) -> None:
+    follower = Follower(database, run_id)
+    if follower.catch_up() and (trace := follower.trace).live:
+        # Another process may have marked it, and resumed it, since its owner was read.
+        with database.read() as connection:
+            unchanged = connection.scalar(select(runs.c.owner).where(runs.c.id == run_id)) == owner
+        if unchanged:
+            with suppress(RunChangedError):
+                amend_run(database, trace, [extend(trace, RunEnded(status="interrupted"))])
+
+
+def _missing(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no run {excerpt(name)}. `elroi runs` lists the runs that are stored.")
