@@ -35,7 +35,7 @@ def render(text: str) -> str:
     return plain(text) if len(text) > _LONGEST_PARSED else _render(text)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=256)
 def _render(text: str) -> str:
     parser = _parser()
     tokens = parser.parse(well_formed(text))

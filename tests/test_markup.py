@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from elroi import markup
 
-HARMLESS = {*["p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li", "div"]}
+HARMLESS = {
+    *["p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li", "div"]
+}
 HARMLESS |= {*["h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"]}
 
 

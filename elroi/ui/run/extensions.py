@@ -38,9 +38,9 @@ class Extension:
     paused: Sequence[Callable[[Trace], None]] = ()
     """Drawn above the tabs of a paused run, in place of the plain Resume button."""
     call_actions: Sequence[Callable[[Trace, Call], None]] = ()
-    """Drawn in the inspector, under the heading of a call that has ended."""
+    """Drawn in the inspector, under a call's heading, while the run is not running."""
     start_options: Sequence[Callable[[Squad], Mapping[str, Any]]] = ()
-    """Each draws widgets in the Playground's Options, and returns fields for the run's request."""
+    """Each draws widgets in the Playground's Options, and returns keywords for `runs.start`."""
     settings: Sequence[Callable[[], None]] = ()
     """Each draws a section at the end of Settings."""
 

@@ -32,11 +32,11 @@ class Layout:
     width: float
     height: float
     edges: list[list[Point]] = field(default_factory=list)
-    """Each leaves a box's right side, crosses the columns between in a lane of its own, and ends at a left side."""
+    """From a right side to a left side, across the columns between in a lane of its own."""
 
 
 def place(boxes: Sequence[Box], *, centred_up_to: float) -> Layout:
-    """Set each box's position. A graph taller than `centred_up_to` hangs from the top, where it is first seen."""
+    """Set each box's position. A graph taller than `centred_up_to` hangs from the top, to be seen."""
     by_key = {box.key: box for box in boxes}
     column_of, links = _columns_and_links(by_key)
     columns: list[list[Box]] = [[] for _ in range(max(column_of.values()) + 1)]

@@ -1,6 +1,5 @@
 """The sections of the Settings page."""
 
-import asyncio
 from importlib.metadata import version
 
 import streamlit as st
@@ -14,6 +13,7 @@ from elroi.models.interface import is_simulated
 from elroi.models.routing import ROLES, ProviderInfo
 from elroi.palette import Tone
 from elroi.redaction import redact_error
+from elroi.service import background
 from elroi.ui import access, parts, visit
 from elroi.ui.settings.key_file import clean_key, save_key
 
@@ -69,12 +69,12 @@ def _table(title: str, rows: dict[str, str], note: str = "") -> None:
 
 def _provider(hub: Hub, provider: ProviderInfo) -> None:
     title = _TITLES.get(provider.name, provider.name)
-    state = (
-        ("Configured", "good", "check_circle") if provider.configured else ("No key", "neutral", "key_off")
-    )
+    state = parts.badge_html("No key", "neutral", "key_off")
+    if provider.configured:
+        state = parts.badge_html("Configured", "good", "check_circle")
     source = f" · {_SOURCES[provider.key_source]}" if provider.key_source else ""
     st.html(
-        f'<div class="el-row"><h4>{escape(title)}</h4>{parts.badge_html(*state)}</div>'
+        f'<div class="el-row"><h4>{escape(title)}</h4>{state}</div>'
         f'<p class="el-note">{escape(provider.base_url)}{source}</p>'
     )
     if provider.key_variable:
@@ -99,7 +99,7 @@ def _provider(hub: Hub, provider: ProviderInfo) -> None:
             )
     if test:
         with st.spinner("Calling…"):
-            result = asyncio.run(hub.check(provider.name))
+            result = background.submit(hub.check(provider.name)).result()
         took = f" It took {units.duration(result.latency_ms)}." if result.ok else ""
         parts.notice(redact_error(result.message) + took, "good" if result.ok else "bad")
     elif outcome := st.session_state.pop(f"settings.outcome.{provider.key_variable}", None):

@@ -1,0 +1,131 @@
+"""The Playground's conversation: the run in the URL is its latest turn, and a prompt starts the next."""
+
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from elroi.engine.trace import Trace
+from elroi.errors import ElroiError, NotFoundError
+from elroi.markup import escape
+from elroi.service import runs
+from elroi.text import excerpt
+from elroi.ui import parts, visit
+from elroi.ui.playground.toolbar import Choices
+from elroi.ui.run import address, source
+
+_PROMPT = "playground.prompt"
+
+
+@dataclass
+class _Thread:
+    """Any use of `st` can end the script for a click that came meanwhile. A change to this object cannot, so
+    a prompt is never lost or sent twice, and its run is never lost from view."""
+
+    run_id: str | None = None
+    squad_id: str | None = None
+    started: str | None = None
+    """A run that has yet to reach the URL."""
+    waiting: list[str] = field(default_factory=list)
+    problem: str = ""
+
+
+def _thread() -> _Thread:
+    thread: _Thread = st.session_state.setdefault("playground.thread", _Thread())
+    return thread
+
+
+def attach() -> Trace | None:
+    """The run that `?run=` names. Coming back from another page, which clears the URL, finds it again."""
+    thread = _thread()
+    if squad_id := st.query_params.pop("squad", None):
+        visit.choose_squad(squad_id)
+    if thread.started:
+        st.query_params.from_dict({"run": thread.started})
+        thread.started = None
+    elif "run" not in st.query_params and thread.run_id and thread.squad_id == visit.chosen_squad():
+        st.query_params["run"] = thread.run_id
+    run_id = st.query_params.get("run")
+    if not run_id:
+        return None
+    try:
+        trace = source.trace(run_id)
+    except NotFoundError:
+        start_anew()
+        if run_id != thread.run_id:
+            _thread().problem = f"There is no run {excerpt(run_id, 40)} here. It may have been deleted."
+        return None
+    thread.run_id, thread.squad_id = trace.run_id, trace.squad.id
+    visit.choose_squad(trace.squad.id)
+    return trace
+
+
+def start_anew() -> None:
+    st.query_params.clear()
+    st.session_state["playground.thread"] = _Thread()
+
+
+def send(prompt: str) -> None:
+    """A prompt waits until the run before it has ended, since a follow-up needs that answer."""
+    _thread().waiting.append(prompt)
+
+
+def start_next(choices: Choices, latest: Trace | None) -> None:
+    thread, squad = _thread(), choices.entry and choices.entry.squad
+    if not thread.waiting or not squad or (latest and latest.live):
+        return
+    try:
+        handle = runs.start(
+            squad,
+            thread.waiting[0],
+            models=choices.models,
+            variables=choices.variables,
+            after=latest.run_id if latest and latest.squad.id == squad.id else None,
+            origin="app",
+            keys=visit.keys(),
+            **choices.options,
+        )
+    except ElroiError as error:
+        st.session_state[_PROMPT] = "\n\n".join(thread.waiting)
+        thread.problem, thread.waiting = str(error), []
+    else:
+        thread.started, thread.waiting = handle.id, thread.waiting[1:]
+        st.rerun()
+
+
+def prompt_box(choices: Choices, latest: Trace | None) -> None:
+    entry, thread = choices.entry, _thread()
+    following = entry and latest and latest.squad.id == entry.id
+    hint = "Ask a follow-up…" if following else f"Ask {excerpt(entry.name, 60)}…" if entry else "No squad"
+    # Placed here by hand, the box does not make Streamlit scroll the page as the run grows.
+    with st.bottom:
+        with st.container():
+            if thread.problem:
+                parts.problem(thread.problem)
+                thread.problem = ""
+            for prompt in thread.waiting:
+                parts.notice(excerpt(prompt, 140), title="Goes when this run ends:")
+        st.chat_input(
+            hint,
+            key=_PROMPT,
+            disabled=not (entry and entry.squad),
+            on_submit=lambda: send(st.session_state[_PROMPT]),
+        )
+
+
+def earlier_turns(trace: Trace) -> None:
+    conversation = trace.spec.conversation
+    if conversation is None or not conversation.turns:
+        return
+    turns = "".join(
+        f'<details data-key="{turn.run_id}"><summary>{parts.icon_html("chevron_right")}'
+        f"<b>{escape(excerpt(turn.request, 160))}</b><small>{escape(excerpt(turn.answer, 240))}</small>"
+        f'<button class="el-button" data-action="run:{turn.run_id}">Open</button></summary>'
+        f"{parts.prose_html(turn.answer)}</details>"
+        for turn in conversation.turns
+    )
+    trimmed = ""
+    if conversation.omitted:
+        trimmed = (
+            f'<p class="el-note">Older turns are left out: the squad sees {escape(conversation.rule)}.</p>'
+        )
+    address.clickable(f'{trimmed}<div class="el-turns" aria-label="Earlier turns">{turns}</div>', key="turns")

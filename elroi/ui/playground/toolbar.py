@@ -1,0 +1,87 @@
+"""The Playground's choices: the squad, its models and placeholders, and how a run starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from elroi.engine.spec import EVERY_AGENT
+from elroi.squad.library import Entry
+from elroi.squad.schema import Squad
+from elroi.ui import links, parts, pickers
+from elroi.ui.run.extensions import extensions
+
+_MOST_AGENT_PICKERS = 30
+
+
+@dataclass
+class Choices:
+    entry: Entry | None
+    models: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
+    with st.container(horizontal=True, vertical_alignment="center", key="el-toolbar"):
+        look: dict[str, Any] = {"label_visibility": "collapsed", "width": 280}
+        entry = pickers.squad_picker(
+            key="playground.squad", on_change=on_new, icon=":material/groups:", **look
+        )
+        choices = Choices(entry)
+        if entry and entry.squad:
+            model = pickers.model_picker(
+                key="playground.model",
+                placeholder="Model: as the squad says",
+                icon=":material/neurology:",
+                persist_state="session",
+                **look,
+            )
+            choices.models = {EVERY_AGENT: model} if model else {}
+            with st.popover("Options", icon=":material/tune:"):
+                _options(entry.squad, choices)
+        st.space("stretch")
+        if run_id:
+            st.button("New conversation", icon=":material/add:", on_click=on_new)
+        if entry and entry.squad and links.script("present").is_file():
+            links.link(
+                "present", "Present", icon="slideshow", squad=entry.id, **({"run": run_id} if run_id else {})
+            )
+    if entry and entry.squad:
+        choices.variables = _placeholders(entry.squad, opened=run_id is None)
+    return choices
+
+
+def _placeholders(squad: Squad, *, opened: bool) -> dict[str, str]:
+    """Values for the `{names}` in a squad's texts."""
+    if not squad.variables:
+        return {}
+    values = {}
+    with (
+        st.expander("Placeholders", expanded=opened, icon=":material/data_object:"),
+        st.container(horizontal=True),
+    ):
+        for name, default in squad.variables.items():
+            values[name] = st.text_input(
+                parts.label(f"{{{name}}}"),
+                key=f"playground.variable.{squad.id}.{name}",
+                placeholder=default or "Left as written",
+                persist_state="session",
+                width=280,
+            )
+    return {name: value for name, value in values.items() if value and value.strip()}
+
+
+def _options(squad: Squad, choices: Choices) -> None:
+    for draw in (draw for extension in extensions() for draw in extension.start_options):
+        choices.options |= draw(squad)
+    with st.expander("A model for each agent", type="compact"):
+        for agent in squad.agents[:_MOST_AGENT_PICKERS]:
+            model = pickers.model_picker(
+                parts.label(agent.name, 50),
+                key=f"playground.model.{squad.id}.{agent.id}",
+                placeholder=choices.models.get(EVERY_AGENT, "As the squad says"),
+                persist_state="session",
+            )
+            choices.models |= {agent.id: model} if model else {}

@@ -1,0 +1,92 @@
+"""What stands above a run's tabs: the request, the status, the totals and what went wrong."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import streamlit as st
+
+from elroi import units
+from elroi.engine.breaker import MAX_ATTEMPTS
+from elroi.engine.report import warnings_of, why_unanswered
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Trace
+from elroi.markup import escape
+from elroi.palette import Tone
+from elroi.ui import parts
+from elroi.ui.parts import Stat
+from elroi.ui.run import words
+
+_LONGEST_REQUEST = 5000
+_ENDINGS: dict[str, tuple[Tone, str]] = {
+    "failed": ("bad", "The circuit breaker opened."),
+    "cancelled": ("neutral", ""),
+    "interrupted": ("warn", "The run was interrupted."),
+}
+
+
+def request_html(trace: Trace) -> str:
+    prompt, spec = trace.spec.prompt, trace.spec
+    if len(prompt) > _LONGEST_REQUEST:
+        prompt = f"{prompt[:_LONGEST_REQUEST]}… (the inspector has all {len(prompt):,} characters)"
+    badges = parts.status_html(trace.status) + (parts.simulated_html() if trace.simulated else "")
+    if spec.fork:
+        badges += parts.badge_html("Fork", "neutral", "call_split", f"Of run {spec.fork.run_id[:8]}")
+    if trace.edited:
+        badges += parts.badge_html("Edited by a person", "warn", "edit", "It stays out of comparisons.")
+    facts = words.dotted(trace.squad.name, _local_time(trace.created_at), f"run {trace.run_id[:8]}")
+    return (
+        f'<div class="el-request">{escape(prompt)}</div><div class="el-row" data-run-status="{trace.status}">'
+        f'{badges}<span class="el-muted">{escape(facts)}</span></div>'
+    )
+
+
+def summary_html(trace: Trace) -> str:
+    return f'{parts.stats_html(_stats(trace))}<div class="el-notices">{"".join(_notices(trace))}</div>'
+
+
+def _stats(trace: Trace) -> list[Stat]:
+    gate, attempts, totals = trace.squad.quality_gate, trace.root.attempts, add_up(trace.calls.values())
+    scored = next((attempt for attempt in reversed(attempts) if attempt.score is not None), None)
+    if trace.status == "failed":
+        scored = trace.best_rejected
+    score = units.score(scored and scored.score) if scored or not (gate and trace.live) else "–"
+    minimum = f"minimum {units.score(gate.min_axioma_score)}" if gate else "no gate"
+    allowed = gate.max_attempts if gate else MAX_ATTEMPTS
+    tokens = f"{units.tokens(totals.input_tokens)} in, {units.tokens(totals.output_tokens)} out"
+    tokens += f", {units.tokens(totals.cached_tokens)} cached" if totals.cached_tokens else ""
+    reused = len(trace.calls) - totals.calls
+    calls = words.dotted(
+        f"{reused} reused" if reused else "", f"{totals.retries} retried" if totals.retries else ""
+    )
+    cost = Stat("Cost", units.cost(totals.cost), "no price is known" if totals.cost is None else "")
+    if trace.simulated and not totals.cost:
+        cost = Stat("Cost", "none", "simulated")
+    return [
+        Stat("Score", score, minimum),
+        Stat("Attempt", f"{max(1, len(attempts))} of {allowed}", f"breaker {words.breaker(trace)}"),
+        Stat("Tokens", units.tokens(totals.tokens, totals.estimated), tokens),
+        Stat("Calls", f"{totals.calls:,}", calls),
+        Stat("Time", units.duration(words.now(trace))),
+        cost,
+    ]
+
+
+def _notices(trace: Trace) -> list[str]:
+    # A notice that came in mid-run would push down what is being read; the steps carry their own flags.
+    if trace.live:
+        return []
+    found = []
+    if trace.status in _ENDINGS:
+        found.append(parts.notice_html(why_unanswered(trace), *_ENDINGS[trace.status]))
+    if warnings := warnings_of(trace.root):
+        found.append(parts.notice_html("\n".join(warnings), "warn"))
+    return found
+
+
+def _local_time(at: float) -> str:
+    moment = datetime.fromtimestamp(at, UTC)
+    try:
+        moment = moment.astimezone(ZoneInfo(st.context.timezone or ""))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        moment = moment.astimezone()
+    return f"{moment.day} {moment:%b %Y, %H:%M}"

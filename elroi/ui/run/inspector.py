@@ -1,0 +1,137 @@
+"""One call, exactly: what it was given, what it said, and what went on the wire."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from elroi import units
+from elroi.engine.report import envelope_of
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Call, Trace
+from elroi.errors import NotFoundError
+from elroi.markup import escape
+from elroi.models.interface import is_simulated
+from elroi.palette import status_mark
+from elroi.text import well_formed
+from elroi.ui import parts
+from elroi.ui.run import address, exchange, words
+from elroi.ui.run.extensions import extensions
+
+_LONGEST_HIGHLIGHTED = 60_000
+
+
+def chosen_call(trace: Trace) -> Call | None:
+    """The call that `?call=` or `?step=` names, or else the first."""
+    call = trace.calls.get(st.query_params.get("call", ""))
+    if call is None and (step := st.query_params.get("step")):
+        with suppress(NotFoundError):
+            call = words.main_call(trace.step(step))
+    return call or next(iter(trace.calls.values()), None)
+
+
+def draw(trace: Trace) -> None:
+    call = chosen_call(trace)
+    if call is None:
+        st.html('<p class="el-blank">No model has been called.</p>')
+        _json(envelope_of(trace.root).model_dump(mode="json"))
+        return
+    calls, details = st.columns([2, 7])
+    with calls:
+        address.clickable(_call_list(trace, call), key="run.calls")
+    with details:
+        st.html(_heading(call))
+        actions = [action for extension in extensions() for action in extension.call_actions]
+        if actions and not trace.live:
+            with st.container(horizontal=True, key="el-call-actions"):
+                for action in actions:
+                    action(trace, call)
+        part, place = address.tabs(
+            ["Context and reply", "Raw request", "Raw reply", "Envelope"], parameter="part"
+        )
+        with place:
+            if part == "Raw request":
+                _json(call.request, "Nothing was sent.")
+            elif part == "Raw reply":
+                _json(call.raw, "No whole reply came back.")
+            elif part == "Envelope":
+                _json(envelope_of(call.execution).model_dump(mode="json"))
+            else:
+                context, reply = st.columns([6, 5])
+                with context:
+                    address.clickable(exchange.context_html(call), key="run.context")
+                with reply:
+                    address.clickable(exchange.reply_html(call), key="run.reply")
+
+
+def _call_list(trace: Trace, chosen: Call) -> str:
+    rows, attempt = [], 0
+    for call in trace.calls.values():
+        if len(trace.root.attempts) > 1 and words.run_attempt(call) != attempt:
+            attempt = words.run_attempt(call)
+            rows.append(f"<h5>Attempt {attempt}</h5>")
+        mark, name, role = status_mark(words.call_status(call)), words.caller(call), words.call_role(call)
+        rows.append(
+            f'<button class="el-call el-{mark.tone}" data-action="{words.action(call)}"'
+            f' aria-current="{str(call is chosen).lower()}" title="{escape(words.dotted(name, role, mark.word))}"'
+            f' style="--agent:{words.call_colour(call)}"><span><b>{escape(name)}</b>'
+            f"<small>{escape(role)}</small></span>{parts.icon_html(mark.icon)}</button>"
+        )
+    return f'<nav class="el-calls" aria-label="Calls">{"".join(rows)}</nav>'
+
+
+def _heading(call: Call) -> str:
+    badges = parts.status_html(words.call_status(call))
+    badges += parts.simulated_html() if is_simulated(call.model) else ""
+    return (
+        f'<div class="el-row"><span class="el-agent el-large" style="--agent:{words.call_colour(call)}">'
+        f'{escape(words.caller(call))}</span><span class="el-muted">{escape(words.call_role(call))}</span>'
+        f'{badges}</div><p class="el-note">{escape(_facts(call))}</p>'
+        f'<div class="el-notices">{"".join(_notices(call))}</div>'
+    )
+
+
+def _facts(call: Call) -> str:
+    if call.reused or call.status == "running":
+        return call.model
+    usage, totals = call.usage, add_up([call])
+    tokens = "tokens unknown"
+    if usage:
+        cached = f" ({units.tokens(usage.cached_tokens)} cached)" if usage.cached_tokens else ""
+        sent, written = (units.tokens(n, usage.estimated) for n in (usage.input_tokens, usage.output_tokens))
+        tokens = f"{sent} tokens in{cached}, {written} out"
+    return words.dotted(
+        call.model,
+        tokens,
+        units.duration(call.latency_ms),
+        None if call.first_token_ms is None else f"first token after {units.duration(call.first_token_ms)}",
+        None if is_simulated(call.model) else f"cost {units.cost(totals.cost if totals.tokens else None)}",
+        call.finish_reason and f"finish reason: {call.finish_reason}",
+    )
+
+
+def _notices(call: Call) -> list[str]:
+    found = [parts.notice_html(note) for note in call.notes]
+    if call.reused_from:
+        run_id, _, key = call.reused_from.partition("/")
+        source = f"call {key}" + ("" if run_id == call.execution.trace.run_id else f" of run {run_id[:8]}")
+        found.append(parts.notice_html(f"It is a copy of {source}, and cost nothing.", title="Reused."))
+    for number, retry in enumerate(call.retries, start=1):
+        message = f"{retry.failure.message} Tried again after {units.duration(retry.wait_seconds * 1000)}."
+        found.append(parts.notice_html(message, "warn", f"Try {number} failed."))
+    if call.failure:
+        found.append(parts.notice_html(call.failure.message, "bad", "The call failed."))
+    if call.cut_off:
+        found.append(parts.notice_html("The reply reached its token limit.", "warn", "Cut off."))
+    if call.unusable:
+        found.append(parts.notice_html(call.unusable, "bad", "The reply was unusable."))
+    return found
+
+
+def _json(value: Any, otherwise: str = "") -> None:
+    if not value:
+        st.html(f'<p class="el-blank">{otherwise}</p>')
+        return
+    text = well_formed(json.dumps(value, ensure_ascii=False, indent=2))
+    st.code(text, language="json" if len(text) <= _LONGEST_HIGHLIGHTED else None, wrap_lines=True)
