@@ -52,8 +52,8 @@ def _check_schema(job: dict[str, Any]) -> tuple[str, str]:
     except ValueError as error:
         return "not_json", _short(str(error))
     schema = json.loads(job["schema"])
-    # An honest check of a long answer takes longer: about this many seconds for each character.
-    seconds = job["seconds"] + len(job["text"]) * 5e-6
+    # A long answer or schema takes longer even when nothing is wrong with it.
+    seconds = job["seconds"] + (len(job["text"]) + len(job["schema"])) * 2e-5
     try:
         with _within(seconds):
             validator = validator_for(schema, default=Draft202012Validator)

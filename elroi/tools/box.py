@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from elroi.config import McpServer, load_config
@@ -119,6 +120,9 @@ class _Box:
         return dict(list(functions.items())[:_MOST_FUNCTIONS]), warnings
 
     async def _functions_or_warning(self, name: str) -> list[Function] | str:
+        if name in self._servers and not (self._simulated or self._connections):
+            # The SDK takes a second to import, and other runs share this loop.
+            await asyncio.to_thread(import_module, "elroi.tools.mcp_client")
         if self._closed:
             return f'The tool "{excerpt(name)}" is closed, since its run has ended.'
         if name in self._servers:

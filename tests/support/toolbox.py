@@ -44,6 +44,20 @@ def stdio_server(script, *arguments, **settings):
     return {"command": sys.executable, "args": [str(SERVERS / f"{script}.py"), *arguments], **settings}
 
 
+def started():
+    """The ids of the processes that `unruly` servers have started as, in this test."""
+    return [int(pid) for pid in Path("pids").read_text().split()] if Path("pids").exists() else []
+
+
+def is_alive(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 @pytest.fixture
 def mcp_servers(home):
     def write(**servers):

@@ -6,24 +6,12 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from elroi.redaction import redact_error
 from elroi.tools import mcp_client
 from elroi.tools.box import known_tools, open_tools
-from tests.support.toolbox import SERVERS, stdio_server
-
-
-def started():
-    return [int(pid) for pid in Path("pids").read_text().split()] if Path("pids").exists() else []
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+from tests.support.toolbox import SERVERS, is_alive, started, stdio_server
 
 
 async def until(condition):

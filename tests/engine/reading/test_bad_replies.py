@@ -59,6 +59,7 @@ def test_a_real_bad_reply_is_read_rightly_or_refused(shared, number):
         "- ",
         "<think>",
         "a: b\n",
+        ',"agent":',
         "9",
         "score: ",
     ],
