@@ -12,9 +12,10 @@ CHECK_FIELDS = tuple(Check.model_fields)
 
 # A vague name counts only where no clear one stands beside it.
 _CLEAR = {
-    "prompt": "prompt prompts input inputs question questions pergunta perguntas entrada userprompt userinput",
-    "expected": "expected expectedoutput expectedanswer expectedresponse expectedresult esperado "
-    "esperada respostaesperada saidaesperada resultadoesperado gabarito",
+    "prompt": "prompt prompts input inputs question questions pergunta perguntas entrada "
+    "userprompt userinput",
+    "expected": "expected expectedoutput expectedanswer expectedresponse expectedresult "
+    "esperado esperada respostaesperada saidaesperada resultadoesperado gabarito",
     "criteria": "criteria criterion criterio criterios rubric",
     "checks": "checks check verificacoes",
     "name": "name nome",
@@ -44,6 +45,10 @@ class Fault(Exception):
 def meaning(label: str) -> str | None:
     found = _MEANINGS.get(key_form(label)) if len(label) < 40 else None
     return found[0] if found else None
+
+
+def is_vague(label: str) -> bool:
+    return key_form(label) in _VAGUE["prompt"].split()
 
 
 def fields_of(labels: Iterable[str], place: str) -> dict[str, int]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from elroi.squad.cases.columns import Fault, meaning
 from elroi.squad.cases.records import MAX_FILE_BYTES, Record
@@ -17,6 +18,7 @@ _DELIMITERS = ",;\t|"
 # No text holds this character, so each row is one cell.
 _NO_DELIMITER = "\uffff"
 _DECLARED = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(?=\n)', re.IGNORECASE)
+_BARE_QUOTE = re.compile(r'(?:^|\t)"[^"\t\n]*+"[^"\t\n]', re.MULTILINE)
 _LINE = re.compile(r"\S[^\n]*")
 _FORMULA = re.compile(r"'*[=+\-@]")
 
@@ -31,7 +33,7 @@ def delimited_records(text: str) -> Iterator[Record]:
         text, delimiter = text[declared.end() :], declared[1]
     else:
         delimiter = _header_delimiter(text) or _headless_delimiter(text)
-    return table_records(_rows(text, delimiter), delimiter)
+    return table_records(_rows(text, delimiter, quoted=not _has_bare_quotes(text, delimiter)), delimiter)
 
 
 def line_records(text: str) -> Iterator[Record]:
@@ -85,10 +87,19 @@ def _head(text: str, delimiter: str) -> list[Row]:
     return head
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
+def _has_bare_quotes(text: str, delimiter: str) -> bool:
+    """Many programs write TSV with no quoting. Then every line is a whole row, and a quote is just text."""
+    if delimiter != "\t" or not _BARE_QUOTE.search(text):
+        return False
+    return len({line.count("\t") for line in io.StringIO(text) if line.strip()}) == 1
+
+
+def _rows(text: str, delimiter: str, quoted: bool = True) -> Iterator[Row]:
     # The module's own limit is 128 KB a cell, below what a prompt may be.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    source = io.StringIO(text)
+    reader = csv.reader(source, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -8,7 +8,7 @@ from typing import Any
 
 from elroi.limits import MAX_CASES
 from elroi.squad.cases.columns import Fault, fields_of, meaning
-from elroi.squad.cases.records import TOO_LARGE, TOO_MANY, Record
+from elroi.squad.cases.records import MAX_FILE_BYTES, TOO_LARGE, TOO_MANY, Record
 from elroi.squad.fields import Cell, key_form
 from elroi.squad.problems import SquadError
 from elroi.squad.yamlfile import parse_yaml
@@ -37,7 +37,7 @@ def yaml_records(text: str) -> Iterator[Record]:
     if next(islice(_TOP_ITEM.finditer(text), MAX_CASES, None), None):
         raise Fault("", TOO_MANY)
     try:
-        document = parse_yaml(text, "")
+        document = parse_yaml(text, "", max_bytes=MAX_FILE_BYTES, max_values=MAX_CASES * _VALUES_PER_CASE)
         problems = document.problems
     except SquadError as error:
         problems = list(error.problems)
@@ -65,8 +65,6 @@ def json_records(text: str) -> Iterator[Record]:
             raise Fault(f"line {at}", message) from None
         except ValueError as error:
             raise Fault(f"line {line}", f"Cannot read this JSON: {excerpt(str(error), 120)}.") from None
-        if value in (None, "", []) and _skip(text, end) < len(text):
-            raise Fault(f"line {line}", "This case has no prompt. Give it one, or remove it.")
         yield from _records(Cell("cases", value, line))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from elroi.squad.cases.columns import Fault, fields_of, meaning
+from elroi.squad.cases.columns import Fault, fields_of, is_vague, meaning
 from elroi.squad.cases.records import Record
 from elroi.squad.fields import Cell
 from elroi.text import excerpt
@@ -20,13 +20,20 @@ NO_HEADER = (
 
 
 def header_index(head: Sequence[Row]) -> int | None:
-    found = [index for index, (_, cells) in enumerate(head) if "prompt" in map(meaning, cells)]
-    if len(found) > 1 and _filled(head[found[0]][1]) == 1:
+    found = [index for index, (_, cells) in enumerate(head) if _is_header(cells, first=index == 0)]
+    if len(found) > 1 and known_count(title := head[found[0]][1]) == 1:
         # A title such as "Questions" may stand above the real header.
-        below = head[found[1]][1]
-        if known_count(below) > 1 or found[1] == found[0] + 1:
+        gap, fuller = found[1] - found[0], known_count(head[found[1]][1]) > 1
+        alone = _filled(title) == 1
+        if (gap == 1 and (alone or fuller)) or (gap <= 3 and alone and fuller):
             return found[1]
     return found[0] if found else None
+
+
+def _is_header(cells: Sequence[str], first: bool) -> bool:
+    names = [cell for cell in cells if meaning(cell) == "prompt"]
+    # Lower down, a word such as "text" on its own is more likely a prompt.
+    return bool(names) and (first or known_count(cells) > 1 or not all(map(is_vague, names)))
 
 
 def known_count(cells: Sequence[str]) -> int:
@@ -58,13 +65,13 @@ def table_records(rows: Iterable[Row], delimiter: str | None = None) -> Iterator
 
 def _check_titles(above: Sequence[Row], header: list[str], prompt: int) -> None:
     """Rows above the header are passed over as a title, so they must not look like cases."""
-    for place, cells in above:
-        if len(above) > 6 or (prompt < len(cells) and cells[prompt].strip().endswith("?") and len(above) > 1):
-            raise Fault(
-                place,
-                f"It is ambiguous whether the rows above the header '{excerpt(header[prompt])}' are a title "
-                "or cases. Move the header to the top.",
-            )
+    asking = [cells for _, cells in above if prompt < len(cells) and cells[prompt].endswith("?")]
+    if len(above) > 8 or len(asking) > 1 or any(_filled(cells) >= _filled(header) for cells in asking):
+        raise Fault(
+            above[0][0],
+            f"It is ambiguous whether the rows above the header '{excerpt(header[prompt])}' are a title or "
+            "cases. Move the header to the top.",
+        )
 
 
 def _single_column(rows: Iterable[Row]) -> Iterator[Record]:
