@@ -7,6 +7,7 @@ from typing import Any
 from elroi.models.assembly import BLANK, NO_SCHEMA, NO_SYSTEM, NO_TOOLS, Assembly, count, string, tool_call
 from elroi.models.interface import Listener, Message, ModelRequest, ToolCall
 from elroi.models.traits import Fitting
+from elroi.text import well_formed
 
 PATH = "/v1/messages"
 OPTIONS = frozenset({"stop", "reasoning_effort", "thinking", "service_tier"})
@@ -163,7 +164,7 @@ class Stream(Assembly):
     def _content(self) -> list[dict[str, Any]]:
         blocks = {index: dict(block) for index, block in self._blocks.items()}
         for (index, field), pieces in self._pieces.items():
-            blocks.setdefault(index, {"type": field})[field] = "".join(pieces)
+            blocks.setdefault(index, {"type": field})[field] = well_formed("".join(pieces))
         return list(blocks.values())
 
     def _counts(self) -> tuple[int, int, int, int]:

@@ -4,10 +4,9 @@ import asyncio
 import json
 import random
 import time
-from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 from elroi import units
 from elroi.config import Timeouts
@@ -134,7 +133,7 @@ class Call:
             async with (
                 asyncio.timeout(min(timeouts.first_token, timeouts.call)) as watchdog,
                 clients.post(self._provider, path, content, timeouts.connect) as response,
-                aclosing(cast("AsyncGenerator[bytes, None]", response.aiter_bytes())) as chunks,
+                aclosing(response.aiter_bytes()) as chunks,
             ):
                 finished_at = None
                 async for chunk in chunks:

@@ -136,18 +136,19 @@ def _client(sdk: Any, provider: Provider, connect_seconds: float) -> Any:
             return sdk.AsyncAnthropic(
                 **settings, timeout=timeout, http_client=http_client, open_telemetry=False
             )
-        headers = None if provider.name == "openai" else dict.fromkeys(_openai_headers(), sdk.omit)
+        headers = None if provider.name == "openai" else _own_headers(settings["api_key"], sdk.omit)
         return sdk.AsyncOpenAI(**settings, timeout=timeout, http_client=http_client, default_headers=headers)
     except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
         cure = f"Check {provider.url_setting}, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
         raise TryError("connection", "could not be reached", str(error), cure, again=False) from None
 
 
-def _openai_headers() -> list[str]:
-    """What the SDK adds from the environment for OpenAI's sake, which other servers must not see."""
+def _own_headers(key: object, omit: object) -> dict[str, object]:
+    """Removes what the SDK adds from the environment for OpenAI's sake, which other servers must not see."""
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
-    return ["OpenAI-Organization", "OpenAI-Project", *names]
+    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    names = ["OpenAI-Organization", "OpenAI-Project", *(n for n in custom if n.lower() != "authorization")]
+    return {**dict.fromkeys(names, omit), "Authorization": f"Bearer {key}"}
 
 
 @functools.cache

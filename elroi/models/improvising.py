@@ -121,7 +121,7 @@ def _comes_last(agent: Agent) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:5] for word in re.findall(r"\w{3,}", unaccented(text)) if word not in _COMMON}
+    return {word[:4] for word in re.findall(r"\w{3,}", unaccented(text)) if word not in _COMMON}
 
 
 def _seed(*texts: str) -> int:

@@ -91,6 +91,8 @@ class Brief:
     outputs: tuple[str, ...] = ()
     """The outputs of the steps in the context, in plan order. For a judge, the answer comes last."""
     feedback: str = ""
+    history: str = ""
+    """The earlier turns of a conversation, as they stand in the context."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 from elroi.models.assembly import BLANK, NO_SCHEMA, NO_SYSTEM, NO_TOOLS, Assembly, count, string, tool_call
 from elroi.models.interface import Listener, Message, ModelRequest, ToolCall
 from elroi.models.traits import Fitting
+from elroi.text import well_formed
 
 PATH = "/chat/completions"
 OPTIONS = frozenset(
@@ -161,8 +162,11 @@ class Stream(Assembly):
         return tuple(tool_call(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls)
 
     def _raw(self) -> Mapping[str, Any]:
-        message: dict[str, Any] = {"role": "assistant", "content": "".join(self._content) or None}
-        message |= {field: "".join(pieces) for field, pieces in self._thoughts.items()}
+        message: dict[str, Any] = {
+            "role": "assistant",
+            "content": well_formed("".join(self._content)) or None,
+        }
+        message |= {field: well_formed("".join(pieces)) for field, pieces in self._thoughts.items()}
         if self._calls:
             message["tool_calls"] = [
                 {
@@ -179,7 +183,7 @@ class Stream(Assembly):
         """Reasoning models want their thoughts, or a signature of them, back with the tools' results."""
         state: dict[str, Any] = {}
         if thoughts := self._thoughts.get("reasoning_content"):
-            state["message"] = {"reasoning_content": "".join(thoughts)}
+            state["message"] = {"reasoning_content": well_formed("".join(thoughts))}
         if extras := {call["id"]: call["extra"] for call in self._calls if call["extra"]}:
             state["calls"] = extras
         return state or None

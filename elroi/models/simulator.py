@@ -59,7 +59,8 @@ def _scripted(brief: Brief, context: str) -> str | None:
             entry.agent in (None, brief.agent.id) or brief.squad.find_agent(entry.agent or "") == brief.agent
         )
     ]
-    seen = _comparable(context) if entries else ""
+    # An earlier turn's words would set off that turn's replies again.
+    seen = _comparable(context.replace(brief.history, "", 1)) if entries else ""
     for entry in entries:
         wanted = all(_comparable(text) in seen for text in entry.when)
         unwanted = any(_comparable(text) in seen for text in entry.unless)

@@ -71,6 +71,10 @@ class Server:
     def tokens(self) -> int:
         return sum(request.input_tokens + request.output_tokens for request in self.requests)
 
+    @property
+    def open_connections(self) -> int:
+        return len(self._tasks)
+
     def wait_until(self, condition, timeout=60):
         """Block until `condition()` holds. An async test awaits `until`."""
         deadline = time.monotonic() + timeout
@@ -205,6 +209,8 @@ class _Connection(asyncio.Protocol):
             reply.status, {"content-type": reply.content_type, "content-length": len(body), **reply.headers}
         )
         self.transport.write(body)
+        if reply.headers.get("connection") == "close":
+            self.transport.close()
 
     async def stream(self, request, say, speaker):
         self.start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
