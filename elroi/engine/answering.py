@@ -39,9 +39,9 @@ async def _converse(run: Run, question: Question) -> Call:
     inherit = all(step.reused for step in question.attempt.steps)
     for rounds in range(MAX_TOOL_ROUNDS + 1):
         last = rounds == MAX_TOOL_ROUNDS
-        call = recall(run, question, inherit=inherit)
-        if call is None:
-            call = await call_model(run, replace(await _with_tools(run, question), allow_tool_calls=not last))
+        call = recall(run, question, inherit=inherit) or await call_model(
+            run, replace(await _with_tools(run, question), allow_tool_calls=not last)
+        )
         if last or call.cut_off or not call.tool_calls:
             break
         await asyncio.gather(*(_use_tool(run, call, index) for index in range(len(call.tool_calls))))

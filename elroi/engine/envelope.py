@@ -14,14 +14,13 @@ def _absent(value: object) -> bool:
     return not value
 
 
+def _without_default(schema: dict[str, Any]) -> None:
+    schema.pop("default", None)
+
+
 def _optional(default: object, description: str) -> Any:
     """A key that is left out, not null, when there is nothing to say."""
-    return Field(
-        default,
-        description=description,
-        exclude_if=_absent,
-        json_schema_extra=lambda s: s.pop("default", None),
-    )
+    return Field(default, description=description, exclude_if=_absent, json_schema_extra=_without_default)
 
 
 def _uuid(text: str) -> str:

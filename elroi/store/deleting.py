@@ -6,6 +6,8 @@ from sqlalchemy import select
 
 from elroi.engine.trace import LIVE
 from elroi.store.database import Database
+from elroi.store.listing import RunFilter
+from elroi.store.reading import mark_interrupted
 from elroi.store.tables.runs import run_texts, runs, texts
 
 _AT_ONCE = 200
@@ -26,3 +28,12 @@ def delete_runs(database: Database, run_ids: Sequence[str]) -> int:
                     texts.delete().where(texts.c.hash.in_(hashes[first : first + 500]), ~shared)
                 )
     return deleted
+
+
+def prunable(database: Database, wanted: RunFilter) -> list[str]:
+    """The runs that match, but for those that someone is still using or has chosen to keep."""
+    mark_interrupted(database)
+    at_rest = runs.c.status.not_in((*LIVE, "paused"))
+    query = select(runs.c.id).where(*wanted.conditions(), at_rest, runs.c.experiment_id.is_(None))
+    with database.read() as connection:
+        return list(connection.scalars(query))

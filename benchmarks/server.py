@@ -1,0 +1,151 @@
+"""A model server for benchmarks: OpenAI's Chat Completions on loopback, in a process of its own.
+
+A request whose response format is named `plan` gets a plan for the agent `worker`, one named `verdict` gets a
+score, and any other gets about fifty tokens of text. Replies stream in ten even bursts.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from itertools import count
+from typing import Any
+
+MODEL = "gpt-6-luna"
+SLOW = "Take your time."
+BURSTS = 10
+PIECES = 50
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    seconds: float = 0.2
+    """How long a call takes."""
+    steps: int = 8
+    chained: bool = False
+    """Each step depends on the one before it."""
+    plan_seconds: float | None = None
+    first_step_seconds: float | None = None
+    output_characters: int = 250
+
+
+@contextmanager
+def model_server(behaviour: Behaviour = Behaviour()) -> Iterator[dict[str, str]]:
+    """Gives the environment, with a fresh home, under which Elroi and the OpenAI SDK use this server alone."""
+    command = [sys.executable, "-m", "benchmarks.server", json.dumps(asdict(behaviour))]
+    with (
+        tempfile.TemporaryDirectory() as home,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process,
+    ):
+        assert process.stdout
+        url = process.stdout.readline().strip()
+        yield clean_environment(home) | {"OPENAI_API_KEY": "benchmark", "OPENAI_BASE_URL": url}
+
+
+def clean_environment(home: str) -> dict[str, str]:
+    kept = {
+        k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "ANTHROPIC_", "ELROI_", "OTEL_"))
+    }
+    quiet = {"LANGSMITH_TRACING": "false", "OPENAI_AGENTS_DISABLE_TRACING": "1"}
+    return kept | quiet | {"ELROI_HOME": home, "ELROI_LOOPBACK_ONLY": "1"}
+
+
+class _Model:
+    def __init__(self, behaviour: Behaviour) -> None:
+        self._behaviour = behaviour
+        self._serial = count()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while True:
+                head = (await reader.readuntil(b"\r\n\r\n")).lower()
+                raw = await reader.readexactly(int(head.partition(b"content-length:")[2].split(b"\r")[0]))
+                body = json.loads(raw)
+                text, seconds = self._reply(body, SLOW.encode() in raw)
+                usage = {"prompt_tokens": len(raw) // 4, "completion_tokens": PIECES}
+                usage["total_tokens"] = sum(usage.values())
+                await (_stream if body.get("stream") else _whole)(writer, text, seconds, usage)
+        writer.close()
+
+    def _reply(self, body: dict[str, Any], slow: bool) -> tuple[str, float]:
+        behaviour = self._behaviour
+        name = (body.get("response_format") or {}).get("json_schema", {}).get("name")
+        if name == "plan":
+            return json.dumps({"steps": list(map(self._step, range(1, behaviour.steps + 1)))}), (
+                behaviour.plan_seconds or behaviour.seconds
+            )
+        if name == "verdict":
+            return json.dumps(
+                {"feedback": "It will do.", "score": 70 + next(self._serial) % 30}
+            ), behaviour.seconds
+        # No two outputs are alike, so that storing a repeated text once gives Elroi no head start.
+        text = (f"{next(self._serial)} word " * behaviour.output_characters)[: behaviour.output_characters]
+        return text, (slow and behaviour.first_step_seconds) or behaviour.seconds
+
+    def _step(self, number: int) -> dict[str, Any]:
+        slow = f" {SLOW}" if number == 1 and self._behaviour.first_step_seconds else ""
+        needs = [f"s{number - 1}"] if self._behaviour.chained and number > 1 else []
+        return {
+            "id": f"s{number}",
+            "agent": "worker",
+            "instruction": f"Do part {number}.{slow}",
+            "depends_on": needs,
+        }
+
+
+def _completion(kind: str, choices: list[dict[str, Any]], usage: dict[str, int] | None = None) -> str:
+    return json.dumps(
+        {"id": "c", "object": kind, "created": 1, "model": MODEL, "choices": choices, "usage": usage}
+    )
+
+
+def _event(delta: dict[str, str], finish: str | None = None) -> str:
+    return f"data: {_completion('chat.completion.chunk', [{'index': 0, 'delta': delta, 'finish_reason': finish}])}\n\n"
+
+
+async def _whole(writer: asyncio.StreamWriter, text: str, seconds: float, usage: dict[str, int]) -> None:
+    await asyncio.sleep(seconds)
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    body = _completion("chat.completion", [choice], usage).encode()
+    writer.write(
+        b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
+        % (len(body), body)
+    )
+
+
+async def _stream(writer: asyncio.StreamWriter, text: str, seconds: float, usage: dict[str, int]) -> None:
+    def chunk(events: str) -> bytes:
+        return b"%x\r\n%b\r\n" % (len(data := events.encode()), data)
+
+    loop = asyncio.get_running_loop()
+    began = loop.time()
+    head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+    writer.write(head + chunk(_event({"role": "assistant", "content": ""})))
+    pieces = [text[len(text) * n // PIECES : len(text) * (n + 1) // PIECES] for n in range(PIECES)]
+    for burst in range(1, BURSTS + 1):
+        some = pieces[PIECES * (burst - 1) // BURSTS : PIECES * burst // BURSTS]
+        data = chunk("".join(_event({"content": piece}) for piece in some))
+        if burst == BURSTS:
+            counts = f"data: {_completion('chat.completion.chunk', [], usage)}\n\n"
+            data += chunk(f"{_event({}, 'stop')}{counts}data: [DONE]\n\n") + b"0\r\n\r\n"
+        await asyncio.sleep(began + seconds * burst / BURSTS - loop.time())
+        if writer.is_closing():
+            return
+        writer.write(data)
+
+
+async def _main(behaviour: Behaviour) -> None:
+    server = await asyncio.start_server(_Model(behaviour).serve, "127.0.0.1", 0, backlog=4096)
+    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
+    # Standard input closes when the benchmark ends, however it ends.
+    await asyncio.to_thread(sys.stdin.read)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    asyncio.run(_main(Behaviour(**json.loads(sys.argv[1]))))

@@ -1,0 +1,118 @@
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from elroi import units
+from elroi.cli import options
+from elroi.cli.console import say, show_json, show_table
+from elroi.errors import InputError
+from elroi.text import excerpt
+
+if TYPE_CHECKING:
+    from elroi.store.listing import RunSummary
+
+STATUSES = ("queued", "running", "paused", "accepted", "failed", "cancelled", "interrupted")
+TABLE_ROWS = 20
+
+
+@click.command()
+@click.option("--squad", type=options.TEXT, metavar="ID", help="Only this squad's runs.")
+@click.option("--status", type=click.Choice(STATUSES), help="Only runs with this status.")
+@click.option("--tenant", type=options.TEXT, metavar="T", help="Only this tenant's runs.")
+@click.option(
+    "--search", type=options.TEXT, default="", metavar="WORDS", help="Words of the prompt or the answer."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help=f"By default {TABLE_ROWS}, and all with --json.",
+)
+@click.option(
+    "--prune",
+    type=click.IntRange(0, 10**6),
+    metavar="DAYS",
+    help="Delete the runs that match and are older than this. Live, paused, pinned and experiments' runs stay.",
+)
+@click.option("--dry-run", is_flag=True, help="With --prune: only say how many would go.")
+@options.json_option
+def command(
+    squad: str | None,
+    status: str | None,
+    tenant: str | None,
+    search: str,
+    limit: int | None,
+    prune: int | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """List stored runs, newest first, or prune old ones."""
+    from elroi.store.database import open_database
+    from elroi.store.deleting import delete_runs, prunable
+    from elroi.store.listing import RunFilter, count_runs, list_runs
+
+    if (dry_run and prune is None) or (limit and prune is not None):
+        raise InputError("--dry-run goes with --prune, and --limit goes without it. Leave one out.")
+    until = None if prune is None else time.time() - prune * 86_400
+    wanted = RunFilter(squad_id=squad, status=status, tenant=tenant, search=search, until=until)
+    database = open_database()
+    if prune is not None:
+        old = prunable(database, wanted)
+        count = len(old) if dry_run else delete_runs(database, old)
+        say(f"{'Would delete' if dry_run else 'Deleted'} {units.plural(count, 'run')}.")
+        if as_json:
+            show_json({"pruned": count, "dry_run": dry_run})
+    elif as_json:
+        show_json([_as_json(run) for run in list_runs(database, wanted, limit)])
+    elif found := list_runs(database, wanted, limit or TABLE_ROWS):
+        show_table(
+            ("RUN", "WHEN", "SQUAD", "STATUS", "SCORE", "TOKENS", "TIME", "PROMPT"), list(map(_as_row, found))
+        )
+        if (total := count_runs(database, wanted)) > len(found):
+            say(f"The newest {len(found)} of {total:,}. --limit shows more.")
+    else:
+        say('No runs to list. `elroi run SQUAD "PROMPT"` makes one.')
+
+
+def _as_json(run: "RunSummary") -> dict[str, Any]:
+    from elroi.engine.report import timestamp
+
+    same = (
+        "status",
+        "squad_id",
+        "squad_version",
+        "tenant",
+        "origin",
+        "model",
+        "prompt",
+        "simulated",
+        "edited",
+    )
+    return {
+        "request_id": run.id,
+        "timestamp": timestamp(run.created_at),
+        **{name: getattr(run, name) for name in same},
+        "parent": run.parent_id,
+        "quality_score": run.score,
+        "attempts": run.attempts,
+        "tokens_used": run.tokens if run.latency_ms is not None else None,
+        "tokens_estimated": run.estimated,
+        "cost_usd": run.cost if run.latency_ms is not None else None,
+        "latency_ms": run.latency_ms,
+        "error": run.error,
+    }
+
+
+def _as_row(run: "RunSummary") -> tuple[str, ...]:
+    marks = ", ".join(mark for mark in ("simulated", "edited") if getattr(run, mark))
+    return (
+        run.id[:8],
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
+        excerpt(run.squad_id, 24),
+        f"{run.status} ({marks})" if marks else run.status,
+        units.score(run.score),
+        units.tokens(None if run.latency_ms is None else run.tokens, run.estimated),
+        units.duration(run.latency_ms),
+        excerpt(run.prompt, 44),
+    )

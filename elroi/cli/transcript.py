@@ -1,0 +1,91 @@
+"""A stored run as plain text."""
+
+from collections.abc import Iterable, Iterator
+from textwrap import indent
+
+from elroi import units
+from elroi.cli.progress import SIMULATED, summary
+from elroi.engine.report import timestamp, warnings_of, why_unanswered
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Attempt, Call, Execution, Trace
+
+_WAITS = {"before": "before", "plan": "on the plan of", "answer": "before the answer of", "after": "after"}
+
+
+def transcript(trace: Trace, *, contexts: bool) -> Iterator[str]:
+    yield f"Run {trace.run_id} of {trace.squad.name}, {timestamp(trace.created_at)}"
+    yield summary(trace)
+    if trace.simulated:
+        yield SIMULATED
+    if fork := trace.spec.fork:
+        yield f"A fork of {fork.run_id}" + (f" at {fork.step}" if fork.step else "")
+    if trace.edited:
+        yield "Edited by a person."
+    yield _block("\nRequest", trace.spec.prompt)
+    for attempt in trace.root.attempts:
+        yield f"\nAttempt {attempt.number}" + (f": {attempt.outcome}" if attempt.outcome else "")
+        yield from _nested(_attempt(attempt, contexts))
+    for hold in trace.holds if trace.status == "paused" else ():
+        yield f"\nPaused {_WAITS[hold.point]} {_name(hold.execution)}."
+    if trace.status != "paused" and (reason := why_unanswered(trace)):
+        yield f"\n{reason}"
+    yield from (f"Warning: {warning}" for warning in warnings_of(trace.root))
+
+
+def _attempt(attempt: Attempt, contexts: bool) -> Iterator[str]:
+    def calls(*kinds: str) -> Iterator[str]:
+        return (line for call in attempt.calls if call.kind in kinds for line in _call(call, contexts))
+
+    yield from calls("plan")
+    for step in (*attempt.discarded, *attempt.steps):
+        yield from _step(step, contexts)
+    if not attempt.steps:
+        yield from (f"{step.id} {step.agent} (planned): {step.instruction}" for step in attempt.plan or ())
+    yield from calls("step", "answer")
+    if attempt.answer:
+        yield _block("Answer" if attempt.execution.is_root else "Output", attempt.answer.output)
+    yield from calls("judge")
+    if verdict := attempt.verdict:
+        score = "A check failed" if verdict.score is None else f"Score {units.score(verdict.score)}"
+        yield _block(f"{score} ({'passes' if verdict.passed else 'does not pass'})", verdict.feedback)
+    if attempt.outcome == "error" and attempt.failure:
+        yield _block("Error", attempt.failure.message)
+
+
+def _step(step: Execution, contexts: bool) -> Iterator[str]:
+    needs = [f"needs {', '.join(step.depends_on)}"] if step.depends_on else []
+    edits = [f"{edit} edited" for edit in sorted(step.edits)]
+    yield " · ".join((_name(step), "reused" if step.reused else step.status, *needs, *edits))
+    lines = [_block("Instruction", step.instruction), *filter(None, [step.reason])]
+    yield from _nested(lines)
+    for attempt in step.attempts:
+        yield from _nested(_attempt(attempt, contexts))
+
+
+def _call(call: Call, contexts: bool) -> Iterator[str]:
+    totals = add_up([call])
+    spent = f"{units.tokens(totals.tokens, totals.estimated)} tokens, {units.duration(call.latency_ms)}"
+    yield f"[{call.kind} call to {call.model}: {'reused' if call.reused else spent if call.usage else call.status}]"
+    lines = [
+        *(_block(f"Sent: {segment.label}", segment.text) for segment in call.segments if contexts),
+        *(f"Tried again after: {retry.failure.message}" for retry in call.retries),
+        *call.notes,
+        *(
+            _block(f"Tool {use.request.name} {use.request.arguments}", use.result or "")
+            for use in call.tools.values()
+        ),
+        *([f"Unusable: {call.unusable}"] if call.unusable else []),
+    ]
+    yield from _nested(lines)
+
+
+def _name(execution: Execution) -> str:
+    return f"{execution.id} {execution.agent.name}".strip()
+
+
+def _block(title: str, text: str) -> str:
+    return f"{title}:\n{indent(text, '  ')}" if "\n" in text else f"{title}: {text}"
+
+
+def _nested(lines: Iterable[str]) -> Iterator[str]:
+    return (indent(line, "  ") for line in lines)
