@@ -5,18 +5,19 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from elroi.errors import InputError
 from elroi.limits import MAX_SQUAD_BYTES
 from elroi.squad import discovery, history
 from elroi.squad.library import Entry, Library
-from elroi.squad.loader import SCRIPT_FILES, file_in, id_of, read_squad_text
+from elroi.squad.loader import SCRIPT_FILES, SQUAD_FILES, file_in, id_of, read_squad_text
 from elroi.squad.problems import SquadError
 from elroi.squad.renames import follow_renames, renamed
 from elroi.squad.storage import digest, locked, write_atomically, writing
 from elroi.squad.validation import Inspection, validate
-from elroi.squad.yamlfile import parse_yaml, read_text, unix_lines
+from elroi.squad.yamlfile import parse_yaml, read_text, text_of, unix_lines
 from elroi.text import excerpt, fold, slug, well_formed
 
 _LONGEST_ID = 60
@@ -97,19 +98,29 @@ def create(library: Library, name: str, files: Mapping[str, bytes], note: str = 
             Path(aside, "squad").rename(target)
         entry = library.find(library.key_of(target))
         if file := library.file_of(entry):
-            history.record(target, read_text(file), note)
+            with suppress(SquadError):
+                history.record(target, read_text(file), note)
     return entry
 
 
 def duplicate(library: Library, squad_id: str, name: str) -> Entry:
     """Copy a squad with its cases and scripted replies, under a new name."""
-    from elroi.squad.form_edits import set_field
-
     entry = library.find(squad_id)
     files = files_of(library, entry)
-    if (file := library.file_of(entry)) and entry.inspection.outline:
-        files[file.name] = set_field(read_text(file), ("name",), name.strip()).encode()
-    return create(library, name, files, f"Copied from {entry.id}")
+    return create(
+        library, name, named(files, name) if library.file_of(entry) else files, f"Copied from {entry.id}"
+    )
+
+
+def named(files: Mapping[str, bytes], name: str) -> dict[str, bytes]:
+    """A native squad's files, with another name in its YAML. A file too broken for that stays as it is."""
+    from elroi.squad.form_edits import set_field
+
+    renamed_files = dict(files)
+    for file in (file for file in files if file.lower() in SQUAD_FILES):
+        with suppress(InputError):
+            renamed_files[file] = set_field(text_of(files[file], file), ("name",), name.strip()).encode()
+    return renamed_files
 
 
 def free_id(library: Library, name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from elroi.errors import InputError, NotFoundError
+from elroi.squad.checks import read_checks
 from elroi.squad.fields import Cell, Reader
 from elroi.squad.loader import read_squad_text
 from elroi.squad.problems import SquadError
@@ -42,6 +43,35 @@ def set_gate(text: str, is_on: bool) -> str:
             _rename_key(trip.root, "quality_gate", "x-quality_gate")
         put(trip.root, "quality_gate", False, before="x-quality_gate" if isinstance(gate, dict) else "agents")
     return trip.text()
+
+
+def add_check(text: str, kind: str, value: str) -> str:
+    reader = Reader("")
+    checks = read_checks(reader, Cell("checks", [{kind: value}], None))
+    if reader.problems:
+        raise InputError(reader.problems[0].message)
+    test, trip = checks[0].model_dump(exclude_none=True), RoundTrip(text)
+    gate = _get(trip.root, "quality_gate")
+    listed = _get(gate, "checks") if isinstance(gate, CommentedMap) else None
+    if not isinstance(listed, CommentedSeq):
+        return set_field(text, ("quality_gate", "checks"), [*_tests(text), test])
+    append(listed, test)
+    return trip.text()
+
+
+def remove_check(text: str, index: int) -> str:
+    tests, trip = _tests(text), RoundTrip(text)
+    listed = _get(_get(trip.root, "quality_gate"), "checks")
+    # One item of the file may stand for several checks.
+    if isinstance(listed, CommentedSeq) and len(listed) == len(tests) > 1:
+        remove(listed, index)
+        return trip.text()
+    return set_field(text, ("quality_gate", "checks"), tests[:index] + tests[index + 1 :])
+
+
+def _tests(text: str) -> list[dict[str, Any]]:
+    gate = _outline(text).quality_gate
+    return [check.model_dump(exclude_none=True) for check in gate.checks] if gate else []
 
 
 def set_variable(text: str, name: str, value: str) -> str:

@@ -191,15 +191,15 @@ def _put_comments_below(holder: Any, key: Any, below: str) -> None:
 
 def _keep_comment_beside(mapping: CommentedMap, key: Any, value: Any) -> None:
     """A comment beside a value moves to the `|` of a block, and from there back beside the value."""
-    slots = mapping.ca.items.get(key)
-    token = slots[2] if slots else None
-    beside = token.value.strip() if token else (getattr(mapping[key], "comment", None) or "").strip()
-    if _is_block(value):
-        value.comment = f"  {beside}" if beside else None
-    if slots and (_is_block(value) or not beside):
-        slots[2] = None
-    if beside and token is None and not _is_block(value):
-        mapping.ca.items.setdefault(key, [None] * 4)[2] = CommentToken(f" {beside}\n", CommentMark(0))
+    if not (_is_block(mapping[key]) or _is_block(value)):
+        return
+    slots = mapping.ca.items.setdefault(key, [None] * 4)
+    beside = (slots[2].value if slots[2] else getattr(mapping[key], "comment", None) or "").strip()
+    slots[2:] = None, None
+    if beside and _is_block(value):
+        slots[3] = [f"  {beside}"]
+    elif beside:
+        slots[2] = CommentToken(f" {beside}\n", CommentMark(0))
 
 
 def _is_block(value: Any) -> bool:

@@ -128,6 +128,10 @@ class Squad(Part):
             waiting.extend(other for other in agent.subagents if other not in seen)
             seen.update(agent.subagents)
 
+    def model_of(self, agent: Agent) -> str:
+        """The model that an agent asks for, which may be an alias."""
+        return agent.model or self.model or ("strong" if agent.is_manager else "fast")
+
     def with_agent(self, agent_id: str, **changes: Any) -> "Squad":
         agents = (a.model_copy(update=changes) if a.id == agent_id else a for a in self.agents)
         return self.model_copy(update={"agents": tuple(agents)})

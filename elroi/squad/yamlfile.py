@@ -106,12 +106,19 @@ def read_yaml(path: Path) -> Document:
     return parse_yaml(read_text(path), str(path))
 
 
-def parse_yaml(text: str, file: str, first_line: int = 1) -> Document:
+def parse_yaml(
+    text: str,
+    file: str,
+    first_line: int = 1,
+    *,
+    max_bytes: int = MAX_SQUAD_BYTES,
+    max_values: int = _MOST_VALUES,
+) -> Document:
     """Raises SquadError for what is not YAML. `first_line` places a block cut from a larger file."""
     text = unix_lines(well_formed(text)).lstrip("\ufeff")
-    if len(text) > MAX_SQUAD_BYTES or len(text.encode()) > MAX_SQUAD_BYTES:
+    if len(text) > max_bytes or len(text.encode()) > max_bytes:
         raise refusal(file, None, f"The file {TOO_LARGE}. Shorten its longest texts.")
-    builder = _Builder(text, file, first_line)
+    builder = _Builder(text, file, first_line, max_bytes, max_values)
     try:
         for event in yaml.parse(text, _PARSER):
             builder.take(event)
@@ -142,7 +149,8 @@ class _Open:
 
 
 class _Builder:
-    def __init__(self, text: str, file: str, first_line: int) -> None:
+    def __init__(self, text: str, file: str, first_line: int, max_bytes: int, max_values: int) -> None:
+        self._max_bytes, self._max_values = max_bytes, max_values
         self.root: Any = None
         self.problems: list[Problem] = []
         self._text, self._file, self._first_line = text, file, first_line
@@ -192,12 +200,12 @@ class _Builder:
     def _grow(self, size: int, count: int, depth: int, line: int) -> None:
         self._size += size
         self._count += count
-        if self._size > MAX_SQUAD_BYTES:
+        if self._size > self._max_bytes:
             message = f"With its aliases expanded, the file {TOO_LARGE}. Use fewer aliases."
-        elif self._count > _MOST_VALUES:
+        elif self._count > self._max_values:
             message = (
                 f"With any aliases expanded, the file passes the limit for a squad file: 5 MB, in at most "
-                f"{_MOST_VALUES:,} values. Use fewer aliases or values."
+                f"{self._max_values:,} values. Use fewer aliases or values."
             )
         elif len(self._open) + depth > _DEEPEST:
             message = f"Values are nested past the limit of {_DEEPEST} levels. Flatten them."

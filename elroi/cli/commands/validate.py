@@ -1,0 +1,109 @@
+"""`elroi validate`: every problem of a squad, each with its file, line and cure."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from elroi.cli.console import say, show, show_json
+from elroi.cli.options import json_option, parse_variables, squads_option, var_option
+from elroi.errors import InputError
+from elroi.units import plural
+
+if TYPE_CHECKING:
+    from elroi.squad.problems import Problem
+    from elroi.squad.schema import Squad
+    from elroi.squad.validation import Inspection
+
+
+@click.command()
+@click.argument("path")
+@var_option
+@squads_option
+@json_option
+def command(path: str, variables: tuple[str, ...], squads: Path | None, as_json: bool) -> None:
+    """Check a squad, and list every problem.
+
+    PATH is a folder or a file in any supported format, or a squad's id. An error exits with 2; warnings
+    alone exit with 0.
+    """
+    from elroi.service.vetting import vetted_problems
+
+    found = _inspect(path, squads, variables)
+    problems = vetted_problems(found)
+    if as_json:
+        show_json(_as_json(found, problems))
+    else:
+        _report(found, problems)
+    if found.squad is None:
+        raise click.exceptions.Exit(2)
+
+
+def _inspect(path: str, squads: Path | None, variables: tuple[str, ...]) -> Inspection:
+    from elroi.squad.library import inspect_argument
+    from elroi.squad.problems import Problem
+    from elroi.squad.validation import Inspection
+    from elroi.squad.variables import apply_variables, fill_variables, unfilled
+
+    found = Inspection(None, ())
+    try:
+        found = inspect_argument(path, squads)
+        if found.squad is None:
+            return found
+        squad = fill_variables(apply_variables(found.squad, parse_variables(variables)), {})
+    except InputError as error:
+        return replace(
+            found, squad=None, problems=(*found.problems, Problem("error", path, None, str(error)))
+        )
+    problems = found.problems
+    if names := unfilled(squad):
+        listed = ", ".join(f"{{{name}}}" for name in names)
+        message = f"These placeholders have no value yet: {listed}. Give each one with --var NAME=VALUE."
+        problems += (Problem("warning", path, None, message),)
+    return replace(found, squad=squad, outline=squad, problems=problems)
+
+
+def _as_json(found: Inspection, problems: list[Problem]) -> dict[str, Any]:
+    squad = found.outline
+    gate = squad.quality_gate if squad else None
+    score = float(gate.min_axioma_score) if gate else None
+    shown = {"id", "name", "short_description", "description", "subagents", "tools"}
+    return {
+        "ok": found.squad is not None,
+        "format": found.format,
+        "lead": (squad.lead or None) if squad else None,
+        "min_axioma_score": int(score) if score is not None and score.is_integer() else score,
+        "agents": [
+            agent.model_dump(mode="json", include=shown) | {"model": squad.model_of(agent)}
+            for squad in filter(None, [squad])
+            for agent in squad.agents
+        ],
+        "placeholders": list(squad.variables) if squad else [],
+        "report": list(found.report),
+        "problems": [asdict(problem) for problem in problems],
+    }
+
+
+def _report(found: Inspection, problems: list[Problem]) -> None:
+    if found.squad:
+        show(f"{found.squad.name}: {plural(len(found.squad.agents), 'agent')}, {found.format} format")
+        _show_team(found.squad, found.squad.lead, 1, set())
+    for line in found.report:
+        show(f"Note: {line}")
+    for problem in problems:
+        say(str(problem))
+    errors = sum(problem.severity == "error" for problem in problems)
+    counts = [plural(n, noun) for n, noun in ((errors, "error"), (len(problems) - errors, "warning")) if n]
+    show(f"{'Valid' if found.squad else 'Not valid'}: {', '.join(counts) or 'no problems'}.")
+
+
+def _show_team(squad: Squad, agent_id: str, depth: int, seen: set[str]) -> None:
+    agent = squad.agent(agent_id)
+    show(f"{'  ' * depth}{agent.name} ({agent.id}, {squad.model_of(agent)})")
+    if agent_id not in seen:
+        seen.add(agent_id)
+        for other in agent.subagents:
+            _show_team(squad, other, depth + 1, seen)

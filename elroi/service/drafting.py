@@ -1,0 +1,151 @@
+"""Has a model draft a squad, and a few cases for it, from one sentence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from elroi.engine.plan import UnusableError
+from elroi.engine.reading.replies import objects_in, take_apart, without_reasoning
+from elroi.errors import ElroiError, InputError
+from elroi.models.interface import Message, ModelRequest, Models, Reply, is_simulated
+from elroi.squad.archive import Candidate
+from elroi.squad.loader import read_squad_text
+from elroi.squad.writer import to_yaml
+from elroi.text import slug, well_formed
+
+_LONGEST_IDEA = 20_000
+_TRIES = 2
+
+_INSTRUCTIONS = """\
+You design small squads of LLM agents. A manager splits each request into steps, its specialists do the \
+steps, the manager writes the answer, and a judge scores that answer against the criteria.
+
+Design a squad for the user's idea, in the language of the idea. Reply with one JSON object:
+- name, description: a short name for the squad, and one sentence on what it does.
+- manager: its name, a short_description of one line, and its persona.
+- specialists: two to four, each with its own name, a short_description that tells the manager when to \
+use it, and a persona. A persona is three to six sentences in the first person: what the agent knows, how \
+it works, and the form of what it delivers.
+- criteria: what makes an answer good, in one or two sentences.
+- cases: three realistic requests that a user would send to the squad, each with a prompt and the criteria \
+for a good answer to it."""
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_AGENT = _object(name=_TEXT, short_description=_TEXT, persona=_TEXT)
+_SCHEMA = {"title": "squad"} | _object(
+    name=_TEXT,
+    description=_TEXT,
+    manager=_AGENT,
+    specialists={"type": "array", "items": _AGENT},
+    criteria=_TEXT,
+    cases={"type": "array", "items": _object(prompt=_TEXT, criteria=_TEXT)},
+)
+
+
+class DraftingError(ElroiError):
+    """The model's replies did not come to a valid squad."""
+
+
+@dataclass(frozen=True)
+class Drafted:
+    candidate: Candidate
+    model: str
+    tokens: int
+    tokens_estimated: bool
+
+
+async def draft_squad(idea: str, models: Models, model: str = "strong") -> Drafted:
+    """An unusable reply goes back to the model once, with the reason. Nothing is saved."""
+    if not idea.strip():
+        raise InputError("Say in a sentence what the squad should do.")
+    if len(idea) > _LONGEST_IDEA:
+        raise InputError(f"The description is past the limit of {_LONGEST_IDEA:,} characters. Shorten it.")
+    resolved = models.resolve(model)
+    if is_simulated(resolved):
+        raise InputError(
+            "Drafting needs a real model. Set a provider's key in Settings, or start from a template."
+        )
+    messages = [Message("user", well_formed(idea))]
+    replies: list[Reply] = []
+    while True:
+        reply = await models.complete(ModelRequest(resolved, _INSTRUCTIONS, tuple(messages), schema=_SCHEMA))
+        replies.append(reply)
+        try:
+            candidate = _candidate(reply, resolved)
+        except DraftingError as fault:
+            if len(replies) == _TRIES:
+                raise DraftingError(
+                    f"{resolved} did not draft a valid squad. {fault} Try another model, or a template."
+                ) from None
+            again = f"That reply cannot be used. {fault} Reply again with the whole JSON object."
+            messages += [Message("assistant", reply.text.strip() or "…"), Message("user", again)]
+        else:
+            tokens = sum(each.usage.total for each in replies)
+            return Drafted(candidate, resolved, tokens, any(each.usage.estimated for each in replies))
+
+
+def _candidate(reply: Reply, model: str) -> Candidate:
+    if reply.cut_off:
+        raise DraftingError("It was cut off by the token limit, so it must be shorter.")
+    try:
+        values = take_apart(without_reasoning(reply.text)).values
+    except UnusableError as error:
+        raise DraftingError(str(error)) from None
+    design = next((found for value in values for found in objects_in(value) if "specialists" in found), None)
+    if design is None:
+        raise DraftingError("It holds no JSON object with 'specialists'.")
+    manager, specialists = (
+        _agent(design.get("manager")),
+        [_agent(one) for one in _list(design, "specialists")],
+    )
+    cases = [
+        {"prompt": _text(case, "prompt"), "criteria": _text(case, "criteria")}
+        for case in _list(design, "cases")
+    ]
+    squad = {
+        "name": _text(design, "name"),
+        "description": _text(design, "description"),
+        "quality_gate": {"min_axioma_score": 70, "criteria": _text(design, "criteria")},
+        "examples": [case["prompt"] for case in cases[:3]],
+        "agents": [manager | {"subagents": [slug(one["name"]) for one in specialists]}, *specialists],
+    }
+    # A model's name is one line: routing refuses any other.
+    mark = f"# Drafted by {model}.\n"
+    text = mark + to_yaml(squad)
+    found = read_squad_text(text, "draft")
+    if found.squad is None:
+        raise DraftingError(" ".join(problem.message for problem in found.problems[:5]))
+    files = {"squad.yaml": text.encode(), "cases.yaml": (mark + to_yaml(cases)).encode()}
+    return Candidate(found.squad.name, found, files)
+
+
+def _agent(value: Any) -> dict[str, Any]:
+    return {
+        "name": _text(value, "name"),
+        "short_description": _text(value, "short_description"),
+        "description": _text(value, "persona"),
+    }
+
+
+def _text(holder: Any, key: str) -> str:
+    # The reply's keys come without their separators.
+    value = holder.get(key.replace("_", "")) if isinstance(holder, dict) else None
+    if not isinstance(value, str) or not value.strip():
+        raise DraftingError(f"A '{key}' is missing, empty or not text.")
+    return well_formed(value).strip()
+
+
+def _list(holder: dict[str, Any], key: str) -> list[Any]:
+    value = holder.get(key)
+    if not isinstance(value, list) or not value:
+        raise DraftingError(f"'{key}' must be a list that is not empty.")
+    return value

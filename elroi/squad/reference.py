@@ -1,0 +1,97 @@
+"""The JSON Schema of `squad.yaml`, the editor's help and the docs' table, all from the fields' descriptions.
+
+`python -m elroi.squad.reference`, at the root of a checkout, writes the schema and the table anew.
+"""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from elroi.limits import MAX_AGENTS
+from elroi.squad.fields import SYNONYMS
+from elroi.squad.schema import Agent, Check, Limits, QualityGate, Squad
+from elroi.squad.validation import FILE_KEYS
+
+SCHEMA_FILE = Path("schemas/squad.schema.json")
+DOC_FILE = Path("docs/squads.md")
+
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "": Squad,
+    "agents": Agent,
+    "quality_gate": QualityGate,
+    "quality_gate.checks": Check,
+    "limits": Limits,
+}
+_TABLE = re.compile(r"(?<=<!-- keys -->\n).*?(?=<!-- /keys -->)", re.DOTALL)
+
+
+def key_help() -> dict[str, dict[str, str]]:
+    """Each key's description, by section."""
+    return {
+        section: {name: info.description or "" for name, info in _fields(model).items()}
+        for section, model in _SECTIONS.items()
+    }
+
+
+def json_schema() -> dict[str, Any]:
+    """A file may leave out what a checked squad always has: the lead, and an agent's id or name."""
+    schema = Squad.model_json_schema()
+    parts = {name: part for name, part in schema["$defs"].items() if name != "ScriptedReply"}
+    keys = {name: schema["properties"][name] for name in FILE_KEYS}
+    keys["quality_gate"]["anyOf"].insert(1, {"type": "boolean"})
+    keys["agents"] |= {"minItems": 1, "maxItems": MAX_AGENTS}
+    agent = parts["Agent"]
+    del agent["required"]
+    agent["anyOf"] = [{"required": ["name"]}, {"required": ["id"]}]
+    for holder in (keys, agent["properties"]):
+        holder |= {
+            other: holder[name] | {"description": f"The same as `{name}`."}
+            for other, name in SYNONYMS.items()
+        }
+    parts["Check"]["minProperties"] = 1
+    for holder in (keys, *(part["properties"] for part in parts.values())):
+        for key in holder.values():
+            key.pop("title", None)
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Elroi squad",
+        "description": "The contents of squad.yaml.",
+        "type": "object",
+        "required": ["agents"],
+        "properties": keys,
+        "$defs": parts,
+    }
+
+
+def schema_text() -> str:
+    return json.dumps(json_schema(), indent=2) + "\n"
+
+
+def with_current_table(doc: str) -> str:
+    rows = ["| key | default | meaning |", "|---|---|---|"]
+    for section, model in _SECTIONS.items():
+        prefix = section and section + ("[]." if model in (Agent, Check) else ".")
+        rows += [
+            f"| `{prefix}{name}` | {_default(info)} | {info.description} |"
+            for name, info in _fields(model).items()
+        ]
+    return _TABLE.sub(lambda _: "\n".join(rows) + "\n", doc)
+
+
+def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    return {
+        name: info for name, info in model.model_fields.items() if model is not Squad or name in FILE_KEYS
+    }
+
+
+def _default(info: FieldInfo) -> str:
+    return f"`{info.default}`" if isinstance(info.default, str | int | float) and info.default != "" else ""
+
+
+if __name__ == "__main__":
+    SCHEMA_FILE.write_text(schema_text(), encoding="utf-8")
+    DOC_FILE.write_text(with_current_table(DOC_FILE.read_text(encoding="utf-8")), encoding="utf-8")

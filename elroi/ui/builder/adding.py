@@ -1,0 +1,117 @@
+"""The ways to a new squad: describe it, take a template, upload files, or bring a deleted one back."""
+
+import asyncio
+
+import streamlit as st
+
+from elroi import units
+from elroi.errors import ElroiError
+from elroi.service.drafting import Drafted, draft_squad
+from elroi.squad import archive, trash
+from elroi.squad.library import Library
+from elroi.squad.templates import templates
+from elroi.ui import parts, pickers, visit
+from elroi.ui.builder.review import review
+from elroi.ui.builder.selection import ADDING, open_squad
+
+_DRAFTED, _UPLOADED = "builder.drafted", "builder.uploaded"
+
+
+def new_squad_button(library: Library) -> None:
+    if st.button("New squad", icon=":material/add:", key="builder.new"):
+        st.session_state[ADDING] = True
+    if st.session_state.get(ADDING):
+        _dialog(library)
+
+
+@st.dialog("New squad", width="large", on_dismiss=lambda: st.session_state.pop(ADDING, None))
+def _dialog(library: Library) -> None:
+    ways = {"Describe it": _describe, "Template": _template, "Upload or import": _upload, "Deleted": _deleted}
+    try:
+        first = "Template" if visit.models().simulated else "Describe it"
+        way = st.segmented_control(
+            "Start from",
+            list(ways),
+            default=first,
+            required=True,
+            key="builder.way",
+            label_visibility="collapsed",
+        )
+        ways[way](library)
+    except ElroiError as error:
+        parts.problem(error)
+
+
+def _describe(library: Library) -> None:
+    models = visit.models()
+    if models.simulated:
+        parts.notice(
+            "Drafting needs a model, and no provider is configured. Set a key in Settings, or take a template."
+        )
+        _template(library)
+        return
+    with st.form("builder.describe", border=False):
+        hint = "A team that turns customer interviews into a one-page product brief"
+        idea = st.text_area("Describe your squad", placeholder=hint, height=80, key="builder.idea")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            model = pickers.model_picker("Drafted by", key="builder.drafter", placeholder="strong", width=260)
+            is_asked = st.form_submit_button("Draft it", icon=":material/auto_awesome:")
+    if is_asked:
+        with st.spinner("Drafting…", show_time=True):
+            st.session_state[_DRAFTED] = asyncio.run(draft_squad(idea, models, model or "strong"))
+    drafted: Drafted | None = st.session_state.get(_DRAFTED)
+    if drafted:
+        tokens = units.tokens(drafted.tokens, drafted.tokens_estimated)
+        st.caption(
+            f"Drafted by {parts.label(drafted.model)}, with {tokens} tokens. Read it before you rely on it."
+        )
+        review(library, drafted.candidate)
+
+
+def _template(library: Library) -> None:
+    offered = {template.name: template for template in templates()}
+    chosen = st.radio(
+        "Template", list(offered), horizontal=True, key="builder.template", label_visibility="collapsed"
+    )
+    review(library, offered[chosen])
+
+
+def _upload(library: Library) -> None:
+    files = st.file_uploader(
+        "A squad.yaml, Markdown agents, CrewAI's agents.yaml and tasks.yaml, or a zip of a squad's folder (AIOS too)",
+        ["yaml", "yml", "md", "zip"],
+        accept_multiple_files=True,
+        key="builder.upload",
+        max_upload_size=50,
+    )
+    if not files:
+        return
+    ids = [file.file_id for file in files]
+    if st.session_state.get(_UPLOADED, [None])[0] != ids:
+        st.session_state[_UPLOADED] = ids, archive.read_upload(library, {f.name: f.getvalue() for f in files})
+    found: list[archive.Candidate] = st.session_state[_UPLOADED][1]
+    index = 0
+    if len(found) > 1:
+        index = st.selectbox(
+            f"The upload holds {len(found)} squads",
+            range(len(found)),
+            0,
+            lambda n: f"{n + 1}. {found[n].name}",
+        )
+    review(library, found[index])
+
+
+def _deleted(library: Library) -> None:
+    deleted_squads = trash.deleted_squads(library)
+    if not deleted_squads:
+        parts.empty_state(
+            "Nothing has been deleted", "A deleted squad waits here until you want it back.", "delete"
+        )
+    for deleted in deleted_squads[:50]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(
+                f"{deleted.name} ({deleted.key}), deleted {deleted.deleted_at:%d %b %Y, %H:%M}",
+                width="stretch",
+            )
+            if st.button("Bring back", key=f"builder.undelete.{deleted.ticket}"):
+                open_squad(trash.undelete(library, deleted))

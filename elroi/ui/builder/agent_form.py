@@ -1,0 +1,112 @@
+"""The form for a squad's agents: add, remove, rename, rewire, and set personas and models."""
+
+from typing import Any
+
+import streamlit as st
+
+from elroi.squad import form_edits
+from elroi.squad.reference import key_help
+from elroi.squad.schema import Agent, Squad
+from elroi.tools.box import known_tools
+from elroi.ui import parts
+from elroi.ui.builder.fields import agent_picker, bound, chosen_agent, model_field
+from elroi.ui.builder.workbench import Workbench
+
+_CONTEXTS = {"dependencies": "The outputs that they depend on", "all": "Every earlier output"}
+
+
+def agent_form(bench: Workbench, squad: Squad) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if squad.agents:
+            agent_picker(bench, squad, "form.agent", label_visibility="collapsed")
+        _add_agent(bench, squad)
+        if len(squad.agents) > 1:
+            arguments = (form_edits.remove_agent, chosen_agent(bench, squad).id)
+            st.button(
+                "Remove",
+                icon=":material/person_remove:",
+                key="builder.remove",
+                on_click=bench.change,
+                args=arguments,
+            )
+    if squad.agents:
+        _fields(bench, squad, chosen_agent(bench, squad))
+
+
+def _add_agent(bench: Workbench, squad: Squad) -> None:
+    names = {agent.id: agent.name for agent in squad.agents}
+
+    def add() -> None:
+        state = st.session_state
+        bench.change(form_edits.add_agent, state["builder.new_agent"], state.get(bench.key("new_manager")))
+        if not bench.complaint:
+            bench.agent_index = len(squad.agents)
+            state["builder.adding_agent"] = False
+
+    with (
+        st.popover("Add agent", icon=":material/person_add:", key="builder.adding_agent", on_change="rerun"),
+        st.form("builder.add_agent", clear_on_submit=True, border=False),
+    ):
+        st.text_input("New agent's name", key="builder.new_agent")
+        first = list(names).index(squad.lead) if squad.lead else 0
+        st.selectbox("Managed by", list(names), first, names.__getitem__, key=bench.key("new_manager"))
+        st.form_submit_button("Add", type="primary", on_click=add)
+
+
+def _fields(bench: Workbench, squad: Squad, agent: Agent) -> None:
+    place, helps = squad.agents.index(agent), key_help()["agents"]
+
+    def field(name: str) -> dict[str, Any]:
+        def change(text: str, value: Any) -> str:
+            if name in ("name", "id"):
+                return form_edits.rename_agent(text, agent.id, name, value)
+            if name == "subagents":
+                return form_edits.set_subagents(text, agent.id, value)
+            return form_edits.set_agent_field(text, agent.id, name, value)
+
+        value = getattr(agent, name)
+        value = list(value) if isinstance(value, tuple) else value
+        return bound(bench, f"agent.{place}.{name}", value, change, renames=name in ("name", "id")) | {
+            "help": helps[name]
+        }
+
+    left, middle, right = st.columns([3, 2, 3])
+    left.text_input("Name", **field("name"))
+    middle.text_input("Id", **field("id"))
+    with right:
+        model_field("Model", agent.model, squad.model_of(agent), **field("model"))
+    st.text_input("Short description", **field("short_description"))
+    st.text_area("Persona", height=190, **field("description"))
+
+    # Offering an agent's own managers would offer a cycle.
+    others = (
+        {
+            other.id: other.name
+            for other in squad.agents
+            if other.id in agent.subagents or all(member.id != agent.id for member in squad.team(other.id))
+        }
+        if len(squad.agents) > 1
+        else {}
+    )
+    left, right = st.columns([5, 3])
+    left.multiselect(
+        "Subagents",
+        list(others),
+        format_func=others.__getitem__,
+        placeholder="None",
+        wrap=True,
+        **field("subagents"),
+    )
+    tools = list(dict.fromkeys([*known_tools(), *agent.tools]))
+    right.multiselect("Tools", tools, placeholder="None", wrap=True, **field("tools"))
+    if agent.is_manager:
+        left.selectbox(
+            "Its steps see", list(_CONTEXTS), format_func=_CONTEXTS.__getitem__, **field("context")
+        )
+        with right:
+            model_field(
+                "Planning model", agent.planning_model, squad.model_of(agent), **field("planning_model")
+            )
+    if agent.options:
+        listed = ", ".join(f"{name}: {value}" for name, value in agent.options.items())
+        st.caption(f"Options, set in the YAML: {parts.label(listed)}")

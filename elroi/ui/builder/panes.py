@@ -1,0 +1,58 @@
+"""The two halves of the page: where the squad is changed, and where the change is seen."""
+
+import streamlit as st
+
+from elroi.service.vetting import vetted_problems
+from elroi.squad.validation import Inspection
+from elroi.ui import visit
+from elroi.ui.builder.editor import editor
+from elroi.ui.builder.fields import chosen_agent
+from elroi.ui.builder.org_chart import org_chart
+from elroi.ui.builder.preview import preview
+from elroi.ui.builder.review import read_in_place
+from elroi.ui.builder.squad_form import form
+from elroi.ui.builder.trial import trial
+from elroi.ui.builder.versions import versions
+from elroi.ui.builder.workbench import Workbench
+
+
+def editing_pane(bench: Workbench, found: Inspection) -> None:
+    problems = vetted_problems(found, visit.keys())
+    if bench.source is None:
+        read_in_place(bench, problems)
+    elif not bench.can_edit:
+        editor(bench, problems)
+    else:
+        yaml_tab, form_tab, history_tab = st.tabs(["YAML", "Form", "History"], key="builder.editing")
+        with yaml_tab:
+            editor(bench, problems)
+        with form_tab:
+            form(bench, found)
+        with history_tab:
+            versions(bench)
+
+
+def result_pane(bench: Workbench, found: Inspection) -> None:
+    chart_tab, preview_tab, trial_tab = st.tabs(
+        ["Org chart", "What it is sent", "Try it"], key="builder.result"
+    )
+    with chart_tab:
+        _chart(bench, found)
+    with preview_tab:
+        preview(bench, found.squad)
+    with trial_tab:
+        trial(bench, found.squad)
+
+
+def _chart(bench: Workbench, found: Inspection) -> None:
+    squad = bench.outline
+    ids = [agent.id for agent in squad.agents] if squad else []
+
+    def choose(agent_id: str) -> None:
+        if agent_id in ids:
+            bench.agent_index = ids.index(agent_id)
+
+    chosen = chosen_agent(bench, squad).id if squad and ids else ""
+    org_chart(squad, key=bench.key("chart"), chosen=chosen, on_choose=choose)
+    if ids and found.outline is None:
+        st.caption("This is the last text that could be read.")

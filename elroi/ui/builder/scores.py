@@ -1,0 +1,2 @@
+def scores_html(squad_id):
+    return {}

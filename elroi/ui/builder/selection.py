@@ -1,0 +1,41 @@
+"""Which squad is open. The address holds it too, so that a reload or a link comes back to it."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from elroi.errors import InputError
+from elroi.squad.library import Entry, Library
+from elroi.ui import parts, visit
+
+ADDING = "builder.adding"
+"""The key that is set while the dialog for a new squad is open."""
+
+_WRITTEN = "builder.address"
+
+
+def follow_address(library: Library) -> None:
+    """An address that this page did not write comes from a link, and chooses the squad."""
+    asked = st.query_params.get("squad")
+    if asked and (asked != st.session_state.get(_WRITTEN) or "builder.squad" not in st.session_state):
+        try:
+            entry = library.find(asked)
+        except InputError as error:
+            parts.problem(error)
+        else:
+            visit.choose_squad(entry.id)
+            st.session_state["builder.squad"] = entry.key
+
+
+def note_address(entry: Entry | None) -> None:
+    if entry:
+        visit.choose_squad(entry.id)
+        st.session_state[_WRITTEN] = entry.id
+        if st.query_params.get("squad") != entry.id:
+            st.query_params["squad"] = entry.id
+
+
+def open_squad(entry: Entry) -> NoReturn:
+    note_address(entry)
+    st.session_state.pop(ADDING, None)
+    st.rerun()

@@ -1,0 +1,129 @@
+"""The form for what belongs to the whole squad: its name, lead, quality gate and limits."""
+
+from typing import Any
+
+import streamlit as st
+
+from elroi.squad import form_edits
+from elroi.squad.reference import key_help
+from elroi.squad.schema import QualityGate, Squad
+from elroi.squad.validation import Inspection
+from elroi.text import excerpt
+from elroi.ui import parts
+from elroi.ui.builder.agent_form import agent_form
+from elroi.ui.builder.fields import bound, model_field
+from elroi.ui.builder.workbench import Workbench
+
+_STEPS = {"skip": "Not judged", "score": "Scored", "enforce": "Scored and retried"}
+
+
+def form(bench: Workbench, found: Inspection) -> None:
+    squad = found.outline
+    if squad is None:
+        parts.empty_state("The YAML cannot be read", "Fix the marked line in the YAML tab first.", "code_off")
+        return
+    sections = {"Agents": agent_form, "Quality gate": _gate_form, "Squad": _squad_form}
+    section = st.segmented_control(
+        "Part",
+        list(sections),
+        default="Agents",
+        required=True,
+        key="builder.section",
+        label_visibility="collapsed",
+    )
+    sections[section](bench, squad)
+    for problem in [problem for problem in found.problems if problem.severity == "error"][:5]:
+        parts.problem(problem.message)
+
+
+def _field(bench: Workbench, value: Any, *where: str) -> dict[str, Any]:
+    binding = bound(bench, ".".join(where), value, lambda text, new: form_edits.set_field(text, where, new))
+    return binding | {"help": key_help()[".".join(where[:-1])][where[-1]]}
+
+
+def _squad_form(bench: Workbench, squad: Squad) -> None:
+    names = {agent.id: agent.name for agent in squad.agents}
+    left, middle, right = st.columns(3)
+    left.text_input("Squad name", **_field(bench, squad.name, "name"))
+    middle.selectbox(
+        "Lead", list(names), None, names.__getitem__, **_field(bench, squad.lead or None, "lead")
+    )
+    with right:
+        model_field("Default model", squad.model, "By role", **_field(bench, squad.model, "model"))
+    st.text_input("Description", **_field(bench, squad.description, "description"))
+
+    if not any("\n" in example.strip() for example in squad.examples):
+        examples = "\n".join(example.strip() for example in squad.examples)
+        st.text_area("Example prompts, one a line", **bound(bench, "examples", examples, _set_examples))
+    limits = squad.limits
+    left, middle, right = st.columns(3)
+    left.number_input("Most calls", 1, **_field(bench, limits.max_calls, "limits", "max_calls"))
+    tokens = _field(bench, limits.max_tokens, "limits", "max_tokens")
+    middle.number_input("Most tokens", 1, value=None, step=1000, placeholder="No limit", **tokens)
+    cost = _field(bench, limits.max_cost_usd, "limits", "max_cost_usd")
+    right.number_input(
+        "Most cost, in dollars", 0.0, value=None, step=0.1, format="%g", placeholder="No limit", **cost
+    )
+    for name, value in squad.variables.items():
+        _variable_field(bench, name, value or "")
+
+
+def _set_examples(text: str, typed: str) -> str:
+    return form_edits.set_field(text, ("examples",), [line for line in typed.split("\n") if line.strip()])
+
+
+def _variable_field(bench: Workbench, name: str, value: str) -> None:
+    binding = bound(
+        bench, f"variable.{name}", value, lambda text, new: form_edits.set_variable(text, name, new)
+    )
+    st.text_input(f"Default for {{{parts.label(name)}}}", placeholder="Asked for at each run", **binding)
+
+
+def _gate_form(bench: Workbench, squad: Squad) -> None:
+    gate = squad.quality_gate
+    st.toggle("Judge every answer", **bound(bench, "gate", gate is not None, form_edits.set_gate))
+    if gate is None:
+        return
+
+    def field(name: str) -> dict[str, Any]:
+        value = getattr(gate, name)
+        return _field(bench, float(value) if name == "min_axioma_score" else value, "quality_gate", name)
+
+    left, right = st.columns(2)
+    left.number_input("Minimum score", 0.0, 100.0, step=5.0, format="%g", **field("min_axioma_score"))
+    right.number_input("Attempts", 1, 3, **field("max_attempts"))
+    with left:
+        model_field("Judge", gate.judge, "fast", **field("judge"))
+    right.selectbox("Steps", list(_STEPS), format_func=_STEPS.__getitem__, **field("steps"))
+    st.text_area("Criteria", height=130, **field("criteria"))
+    _checks(bench, gate)
+
+
+def _checks(bench: Workbench, gate: QualityGate) -> None:
+    tests = [check.model_dump(exclude_none=True) for check in gate.checks]
+    for index, test in enumerate(tests):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            parts.row(
+                *(parts.badge_html(f"{k}: {excerpt(str(v), 60)}", icon="rule") for k, v in test.items())
+            )
+            arguments = (form_edits.remove_check, index)
+            st.button(
+                "Remove", type="tertiary", key=f"builder.check.{index}", on_click=bench.change, args=arguments
+            )
+
+    def add() -> None:
+        bench.change(
+            form_edits.add_check,
+            st.session_state["builder.check_kind"],
+            st.session_state["builder.check_value"],
+        )
+
+    with (
+        st.form("builder.add_check", clear_on_submit=True, border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.selectbox(
+            "New check", list(key_help()["quality_gate.checks"]), key="builder.check_kind", width=160
+        )
+        st.text_input("Its text or number", key="builder.check_value")
+        st.form_submit_button("Add check", on_click=add)

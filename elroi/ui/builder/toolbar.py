@@ -1,0 +1,131 @@
+"""The top of the page: which squad, the state of its draft, and what can be done with it."""
+
+import streamlit as st
+
+from elroi.squad import archive, editing, trash
+from elroi.squad.library import Library
+from elroi.squad.validation import Inspection
+from elroi.ui import access, links, parts, pickers, visit
+from elroi.ui.builder import adding, assets
+from elroi.ui.builder.diffs import show_diff
+from elroi.ui.builder.selection import follow_address, note_address, open_squad
+from elroi.ui.builder.workbench import Workbench, close_workbench, open_workbench
+
+_DELETED = "builder.deleted"
+_FORMATS = {"aios": "AIOS", "markdown": "Markdown agents", "crewai": "CrewAI"}
+
+
+def toolbar() -> tuple[Workbench, Inspection] | None:
+    """None where there is no squad yet."""
+    st.html(f"<style>{assets.read('builder.css')}</style>")
+    library = visit.library()
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    # Notices come and go inside one container: were the editor to change places, it would lose the cursor.
+    notices = st.container(key="builder-notices")
+    with notices:
+        follow_address(library)
+        _undo_notice(library)
+    with bar:
+        entry = pickers.squad_picker(key="builder.squad", label_visibility="collapsed", width=300)
+        note_address(entry)
+        if entry is None:
+            _new_button(library)
+            return None
+        bench = open_workbench(library, entry)
+        found = bench.inspect()
+        _draft_controls(bench, found)
+        _squad_controls(bench)
+        _new_button(library)
+    with notices:
+        _notices(bench)
+    return bench, found
+
+
+def _draft_controls(bench: Workbench, found: Inspection) -> None:
+    # Never disabled: the click may come before the server has heard of the typing.
+    if bench.can_edit and st.button("Save", type="primary", icon=":material/save:", key="builder.save"):
+        bench.save()
+        st.rerun()
+    badges = []
+    if bench.entry.format in _FORMATS:
+        badges.append(parts.badge_html(_FORMATS[bench.entry.format], "accent", "input"))
+    elif bench.can_edit:
+        draft = parts.badge_html("Unsaved draft", "warn", "edit")
+        badges.append(draft if bench.draft else parts.badge_html(bench.news or "Saved", "good", "check"))
+    if found.squad is None:
+        badges.append(parts.badge_html("Has errors", "bad", "error"))
+    parts.row(*badges)
+    if bench.can_edit and st.button(
+        "Discard",
+        type="tertiary",
+        help="Go back to the saved file. History keeps the draft.",
+        disabled=not bench.draft,
+        key="builder.discard",
+    ):
+        bench.discard()
+        st.rerun()
+
+
+def _squad_controls(bench: Workbench) -> None:
+    library, entry = bench.library, bench.entry
+    if st.button(
+        "Run",
+        help="Open the saved squad in the Playground",
+        icon=":material/play_arrow:",
+        disabled=not entry.squad,
+        key="builder.play",
+    ):
+        visit.choose_squad(entry.id)
+        links.go("playground")
+    if access.view_only():
+        return
+    with st.popover("Download", icon=":material/download:"):
+        if bench.source is not None:
+            name = "squad.yaml, as drafted" if bench.draft else "squad.yaml"
+            st.download_button(
+                name, bench.text, f"{entry.id}.yaml", "application/yaml", "builder.yaml", type="tertiary"
+            )
+        st.download_button(
+            "The saved folder, as a zip",
+            lambda: archive.as_zip(library, entry),
+            f"{entry.id}.zip",
+            "application/zip",
+            "builder.zip",
+            type="tertiary",
+        )
+    if st.button("Duplicate", icon=":material/content_copy:", key="builder.duplicate"):
+        open_squad(editing.duplicate(library, entry.key, f"{entry.name} copy"))
+    if st.button("Delete", icon=":material/delete:", key="builder.delete"):
+        st.session_state[_DELETED] = trash.delete(library, entry.key)
+        close_workbench(bench)
+        st.query_params.pop("squad", None)
+        st.rerun()
+
+
+def _new_button(library: Library) -> None:
+    if not access.view_only():
+        adding.new_squad_button(library)
+
+
+def _undo_notice(library: Library) -> None:
+    deleted: trash.Deleted | None = st.session_state.get(_DELETED)
+    if deleted not in trash.deleted_squads(library) or deleted is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        parts.notice(f"“{deleted.name}” was deleted. It stays under New squad, Deleted.")
+        if st.button("Undo", icon=":material/undo:", key="builder.undo"):
+            open_squad(trash.undelete(library, deleted))
+        st.button("Dismiss", type="tertiary", on_click=st.session_state.pop, args=(_DELETED, None))
+
+
+def _notices(bench: Workbench) -> None:
+    if bench.complaint:
+        parts.problem(bench.complaint)
+    if bench.in_conflict and bench.source is not None:
+        words = "Nothing is overwritten until you choose. Whichever you leave stays in History."
+        parts.notice(words, "warn", "The file changed on disk while you were editing.")
+        with st.container(horizontal=True):
+            st.button("Save my draft over it", on_click=bench.save, kwargs={"overwrite": True})
+            st.button("Take the file on disk", on_click=bench.discard)
+            with st.popover("See the difference"):
+                show_diff(bench.source, bench.text, "on disk", "your draft")

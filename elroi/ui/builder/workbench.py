@@ -1,0 +1,214 @@
+"""One visit's work on one squad: its draft, and what may be done with it. Nothing here draws."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from elroi.errors import InputError
+from elroi.squad import drafts, editing, history
+from elroi.squad.drafts import Draft
+from elroi.squad.library import Entry, Library
+from elroi.squad.problems import SquadError
+from elroi.squad.schema import Squad
+from elroi.squad.storage import digest, writing
+from elroi.squad.validation import Inspection
+from elroi.squad.yamlfile import read_text, unix_lines
+from elroi.text import well_formed
+from elroi.ui import access
+
+_BENCHES = "builder.benches"
+
+
+@dataclass
+class Binding:
+    """A form field: what it last showed, and how a new value changes the text."""
+
+    shown: Any
+    change: Callable[[str, Any], str]
+    renames: bool = False
+
+
+@dataclass
+class Workbench:
+    library: Library
+    entry: Entry
+    source: str | None = None
+    """The file's text, as last read. None where there is no file to edit."""
+    draft: Draft | None = None
+    complaint: str = ""
+    """Why the last action failed."""
+    news: str = ""
+    """Says which version the last save made."""
+    outline: Squad | None = None
+    """The latest text that could be read, so that the chart stays up in mid-keystroke."""
+    agent_index: int = 0
+    received: str = ""
+    """The id of the editor's latest edit that the draft holds."""
+    visit: str = field(default_factory=lambda: secrets.token_hex(8))
+    bindings: dict[str, Binding] = field(default_factory=dict)
+    values: dict[str, str] = field(default_factory=dict)
+    """What was typed for the squad's placeholders."""
+    trial: str | None = None
+    """The id of the latest run of the draft."""
+    _saved_over: dict[str, str] = field(default_factory=dict)
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    @property
+    def text(self) -> str:
+        return self.draft.text if self.draft else self.source or ""
+
+    @property
+    def base(self) -> str:
+        return self.draft.base if self.draft else digest(self.source or "")
+
+    @property
+    def in_conflict(self) -> bool:
+        return self.base != digest(self.source or "")
+
+    @property
+    def can_edit(self) -> bool:
+        return self.source is not None and not access.view_only()
+
+    def key(self, name: str) -> str:
+        """A widget's key, which no other squad shares."""
+        return f"builder.{name}.{digest(str(self.entry.path))}"
+
+    def inspect(self) -> Inspection:
+        found = editing.inspect_draft(self.entry, self.draft.text) if self.draft else self.entry.inspection
+        if found.outline:
+            self.outline = found.outline
+        return found
+
+    def absorb(self) -> None:
+        """Take in what the editor and the form hold.
+
+        Streamlit may cut a run short and skip a callback, so this compares states rather than await events.
+        It runs as each field's callback, and again before anything reads the draft.
+        """
+        edit = st.session_state.get(self.key("editor"), {}).get("edit")
+        values = {key: st.session_state[key] for key in list(self.bindings) if key in st.session_state}
+        if not self.can_edit:
+            return
+        with self._lock:
+            if edit and edit["visit"] == self.visit and edit["id"] != self.received:
+                self._take_edit(edit)
+            # The other fields know their agent by the id that a rename would change.
+            for key in sorted(values, key=lambda key: self.bindings[key].renames):
+                binding = self.bindings[key]
+                if values[key] != binding.shown:
+                    binding.shown = values[key]
+                    self.change(binding.change, values[key])
+
+    def change(self, edit: Callable[..., str], *arguments: Any) -> None:
+        """Apply one of `form_edits` to the draft."""
+        with self._acting():
+            self._set_draft(edit(self.text, *arguments), self.base)
+
+    def save(self, *, overwrite: bool = False) -> None:
+        with self._acting():
+            if self.draft is None:
+                return
+            try:
+                self._write(self.draft.text, digest(self.source or "") if overwrite else self.base, "Saved")
+            except SquadError as error:
+                first = next(problem for problem in error.problems if problem.severity == "error")
+                place = f"Line {first.line}: " if first.line else ""
+                raise InputError(f"Not saved, but your draft is kept. {place}{first.message}") from None
+
+    def discard(self) -> None:
+        with self._acting():
+            self._set_draft_aside("Discarded draft")
+
+    def restore(self, version: history.Version) -> None:
+        """A valid saved version is saved again. Any other comes back as the draft."""
+        with self._acting():
+            self._set_draft_aside("Draft before a restore")
+            if version.version and not version.is_draft:
+                self._write(version.text, self.base, f"Restored version {version.number}")
+            else:
+                self._set_draft(version.text, self.base)
+
+    def refresh(self, entry: Entry) -> None:
+        with self._lock:
+            self.entry, file = entry, self.library.file_of(entry)
+            try:
+                source = read_text(file) if file else None
+            except SquadError:
+                source = None
+            if source != self.source:
+                self.source, self.news = source, ""
+            if self.draft and self.draft.text == self.source:
+                self._set_draft(self.draft.text, self.base)
+
+    def _take_edit(self, edit: dict[str, Any]) -> None:
+        self.received = edit["id"]
+        base = edit["base"]
+        # Typing may go on during a save, before the editor has heard of it.
+        if self._saved_over.get(base) == digest(self.source or ""):
+            base = digest(self.source or "")
+        with self._acting():
+            self._set_draft(unix_lines(well_formed(edit["text"])), base)
+        if edit["save"]:
+            self.save()
+
+    def _set_draft(self, text: str, base: str) -> None:
+        is_unchanged = text == self.source or digest(text) == base
+        old, self.draft = self.draft, None if is_unchanged else Draft(text=text, base=base)
+        if old != self.draft:
+            drafts.replace_draft(self.entry.path, old, self.draft)
+
+    def _set_draft_aside(self, note: str) -> None:
+        if self.draft is None:
+            return
+        with writing("keep the draft"):
+            history.record(self.entry.path, self.draft.text, note, is_draft=True)
+        self._set_draft(self.source or "", self.base)
+
+    def _write(self, text: str, base: str, note: str) -> None:
+        try:
+            version = editing.save(self.library, self.entry.key, text, base, note)
+        except editing.ConflictError:
+            if self.draft is None:
+                raise
+            # The page shows the conflict itself, with both ways out.
+            return
+        self._saved_over = dict.fromkeys([*self._saved_over, base, self.base], digest(text))
+        self.source = text
+        self._set_draft(text, digest(text))
+        self.news = f"Saved as version {version.number}"
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        with self._lock:
+            self.complaint = ""
+            try:
+                yield
+            except InputError as error:
+                self.complaint = str(error)
+
+
+def open_workbench(library: Library, entry: Entry) -> Workbench:
+    """Each tab has its own draft. A new visit starts from the one that was last written."""
+    benches: dict[str, Workbench] = st.session_state.setdefault(_BENCHES, {})
+    if str(entry.path) not in benches:
+        is_editable = library.file_of(entry) and not access.view_only()
+        benches[str(entry.path)] = Workbench(
+            library, entry, draft=drafts.read_draft(entry.path) if is_editable else None
+        )
+    bench = benches[str(entry.path)]
+    # Edits come first: they were made on the text that was shown, whatever the file holds by now.
+    news = bench.news
+    bench.absorb()
+    bench.refresh(library.find(entry.key) if bench.news != news else entry)
+    return bench
+
+
+def close_workbench(bench: Workbench) -> None:
+    """For a squad that is being deleted. Its draft stays in History, and not with the next squad of its name."""
+    bench.discard()
+    st.session_state[_BENCHES].pop(str(bench.entry.path), None)
