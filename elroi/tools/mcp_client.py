@@ -1,6 +1,7 @@
 """One run's connection to one MCP server, through the official SDK."""
 
 import asyncio
+import atexit
 import json
 import logging
 import os
@@ -77,6 +78,8 @@ class Connection:
         await asyncio.wait([owner])
 
     async def _hold_open(self) -> None:
+        # Runs live on a daemon thread, whose `finally` blocks do not run when the process exits.
+        atexit.register(self._family.kill)
         try:
             with self._scope, tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as stderr:
                 self._stderr = stderr
@@ -88,6 +91,7 @@ class Connection:
             self._failure = f"no file could be made for its messages ({error.strerror})"
         finally:
             self._family.kill()
+            atexit.unregister(self._family.kill)
             self._settled.set()
 
     async def _serve(self, stderr: IO[str]) -> None:

@@ -173,6 +173,16 @@ def test_no_process_is_left_when_the_loop_ends_with_the_tools_open(mcp_servers):
     asyncio.run(all_ended())
 
 
+async def test_no_process_is_left_when_elroi_exits_in_mid_run(mcp_servers):
+    mcp_servers(s=stdio_server("unruly", "parent"))
+    code = (
+        "import asyncio; from elroi.tools.box import open_tools;"
+        "asyncio.new_event_loop().run_until_complete(open_tools(simulated=False, request='').offer(['s']))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, stderr=subprocess.DEVNULL)
+    await all_ended()
+
+
 async def test_a_simulated_run_and_a_listing_start_no_server(toolbox, mcp_servers):
     mcp_servers(s=stdio_server("unruly"), safe=stdio_server("unruly", read_only=True))
     box = toolbox("s", simulated=True)
