@@ -10,7 +10,7 @@ from elroi.squad.checks import read_checks
 from elroi.squad.fields import Cell, Reader
 from elroi.squad.loader import read_squad_text
 from elroi.squad.problems import SquadError
-from elroi.squad.roundtrip import CANNOT_EDIT, RoundTrip, append, key_in, put, remove, styled
+from elroi.squad.roundtrip import CANNOT_EDIT, RoundTrip, append, as_typed, key_in, put, remove, styled
 from elroi.squad.schema import Agent, Squad
 from elroi.text import excerpt, fold, slug, well_formed
 
@@ -88,7 +88,7 @@ def set_variable(text: str, name: str, value: str) -> str:
 def set_agent_field(text: str, agent_id: str, name: str, value: Any) -> str:
     """Set any field of an agent but its id, name or subagents."""
     trip = RoundTrip(text)
-    _agent(_outline(text), agent_id)
+    agent_id = _agent(_outline(text), agent_id).id
     value = None if value in ("", (), [], {}) else value
     put(_item(trip, agent_id), name, value, before=None if name == "description" else "description")
     edited = trip.text()
@@ -166,10 +166,14 @@ def _follow(holder: CommentedMap, name: str, squad: Squad, follow: Callable[[str
     value = _get(holder, name)
     if isinstance(value, CommentedSeq):
         for index, reference in enumerate(value):
-            if (followed := follow(str(reference))) != str(reference):
+            if (followed := follow(as_typed(reference))) != as_typed(reference):
                 value[index] = styled(followed)
     elif value is not None:
-        parts = [str(value)] if squad.find_agent(str(value)) else [p.strip() for p in str(value).split(",")]
+        parts = (
+            [as_typed(value)]
+            if squad.find_agent(as_typed(value))
+            else [p.strip() for p in as_typed(value).split(",")]
+        )
         if (new := [follow(part) for part in parts]) != parts:
             put(holder, name, new[0] if len(new) == 1 else new)
 
@@ -181,7 +185,7 @@ def _rewire(item: CommentedMap, squad: Squad, wanted: Sequence[str]) -> None:
     if not (wanted and is_own and isinstance(listed, CommentedSeq) and listed.anchor.value is None):
         put(item, "subagents", list(wanted) or None, before="description")
         return
-    known = [agent.id if (agent := squad.find_agent(str(reference))) else None for reference in listed]
+    known = [agent.id if (agent := squad.find_agent(as_typed(reference))) else None for reference in listed]
     for fresh in (other for other in wanted if other not in known):
         append(listed, fresh)
     for index in reversed(range(len(known))):
@@ -232,23 +236,11 @@ def _items(trip: RoundTrip) -> list[CommentedMap]:
 
 
 def _item(trip: RoundTrip, agent_id: str) -> CommentedMap:
-    """ruamel reads `007` as 7, so ids are compared as Elroi's own reader sees them."""
-    for item, spelling in zip(_items(trip), _spellings(trip.data), strict=True):
-        if fold(spelling) == fold(agent_id):
+    for item in _items(trip):
+        given = (as_typed(value).strip() for key in ("id", "name") if (value := _get(item, key)) is not None)
+        if fold(next(filter(None, given), "")) == fold(agent_id):
             return item
     raise InputError(CANNOT_EDIT)
-
-
-def _spellings(data: Any) -> list[str]:
-    reader = Reader("")
-    listed = reader.cells(Cell("", data, None), ("agents",)).get("agents")
-    items = (
-        [item for item in listed.items() if isinstance(item.value, dict)]
-        if listed and isinstance(listed.value, list)
-        else []
-    )
-    named = (reader.values(Agent, reader.cells(item, ("id", "name"))) for item in items)
-    return [values.get("id", "").strip() or values.get("name", "") for values in named]
 
 
 def _expect(holds: bool) -> None:

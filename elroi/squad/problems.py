@@ -23,6 +23,11 @@ class Problem:
     line: int | None
     message: str
 
+    def __post_init__(self) -> None:
+        # Under an ASCII locale, an accent in a path arrives as its escaped bytes.
+        readable = self.file.encode(errors="surrogateescape").decode(errors="replace")
+        object.__setattr__(self, "file", readable)
+
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
         return f"{place}: {self.severity}: {self.message}"

@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import CommentMark
+from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, ScalarString
 from ruamel.yaml.tokens import CommentToken
@@ -42,7 +43,6 @@ class RoundTrip:
             raise InputError(
                 "The YAML has errors that the form cannot work around. Fix them in the editor first."
             )
-        self.data = document.data
         self._source = source if source.endswith("\n") else source + "\n"
         self._yaml = YAML()
         self._yaml.Resolver = _Resolver
@@ -79,6 +79,11 @@ def key_in(mapping: CommentedMap, name: str) -> Any:
     """The key as the file spells it, or None."""
     forms = {key_form(name), *(key_form(other) for other, proper in SYNONYMS.items() if proper == name)}
     return next((key for key in mapping if key_form(str(key)) in forms), None)
+
+
+def as_typed(value: Any) -> str:
+    """ruamel reads the name `007` as a number, but knows how it was written."""
+    return value if isinstance(value, str) else str(RoundTripRepresenter().represent_data(value).value)
 
 
 def put(mapping: CommentedMap, name: str, value: Any, before: str | None = None) -> None:

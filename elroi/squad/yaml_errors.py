@@ -4,9 +4,12 @@ import re
 
 import yaml
 
+NON_BREAKING = "This line is indented with non-breaking spaces. Indent with ordinary spaces."
+
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _QUOTE_IT = "put the text in quotes, or write | after the key and the text indented below it"
 _CURES = {
+    "nesting depth": "Values are nested past the limit. Flatten them.",
     "mapping values are not allowed": f"If ': ' is part of a text, {_QUOTE_IT}. Or fix the indentation.",
     "cannot start any token": f"A text cannot start with @, ` or %: {_QUOTE_IT}.",
     "unknown escape": "In double quotes a backslash starts an escape. Use single quotes, or double it.",
@@ -43,7 +46,7 @@ def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     if "\t" in indentation:
         return index + 1, "This line is indented with a tab, which YAML does not allow. Indent with spaces."
     if indentation.strip(" "):
-        return index + 1, "This line is indented with non-breaking spaces. Indent with ordinary spaces."
+        return index + 1, NON_BREAKING
     if error.context_mark and "escape" not in said and any(place in said for place in _AT_THE_START):
         index = error.context_mark.line
     cure = next((cure for sign, cure in _CURES.items() if sign in said), _INDENT_OR_QUOTE)

@@ -15,7 +15,7 @@ from elroi.decoding import decode
 from elroi.errors import InputError
 from elroi.limits import MAX_SQUAD_BYTES
 from elroi.squad.problems import Problem, SquadError, refusal
-from elroi.squad.yaml_errors import explain
+from elroi.squad.yaml_errors import NON_BREAKING, explain
 from elroi.text import excerpt, well_formed
 
 Where = tuple[str | int, ...]
@@ -33,7 +33,7 @@ _WORDS = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
-_DECIMAL = re.compile(r"[-+]?(\.[0-9]{1,40}|[0-9]{1,30}(\.[0-9]{0,40})?)([eE][-+]?[0-9]{1,2})?")
+_DECIMAL = re.compile(r"[-+]?(\.[0-9]{1,40}|[0-9]{1,30}(\.[0-9]{0,40})?)([eE](-[0-9]{1,3}|\+?[0-9]{1,2}))?")
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _OTHER_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq")}
 _GLUED_COMMENT = re.compile(r" +#[^\s#]")
@@ -246,6 +246,8 @@ class _Builder:
         if key.typed is None:
             message = "A key must be a word. If this is text that starts with { or [, put it in quotes."
             raise refusal(self._file, key.line, message)
+        if key.typed.startswith("\xa0"):
+            raise refusal(self._file, key.line, NON_BREAKING)
         if key.typed == "<<":
             parent.merged.extend(value.data if isinstance(value.data, list) else [value.data])
         elif key.typed in holder:

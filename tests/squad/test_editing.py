@@ -1,0 +1,135 @@
+import codecs
+import errno
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from elroi.errors import InputError
+from elroi.squad import drafts, editing, history, trash
+from elroi.squad.form_edits import rename_agent
+from elroi.squad.problems import SquadError
+from elroi.squad.storage import digest
+from tests.support.squad_files import TYPED, write_squad
+
+EDITED = TYPED.replace("score: 80", "score:   85")
+BASE = digest(TYPED)
+
+
+@pytest.fixture
+def file(desk_library):
+    return desk_library.folder / "desk" / "squad.yaml"
+
+
+def test_a_save_keeps_the_text_its_line_ends_and_its_mark(desk_library, file):
+    file.write_bytes(codecs.BOM_UTF8 + TYPED.replace("\n", "\r\n").encode())
+    file.chmod(0o640)
+    editing.save(desk_library, "desk", EDITED, BASE)
+    assert file.read_bytes() == codecs.BOM_UTF8 + EDITED.replace("\n", "\r\n").encode()
+    assert file.stat().st_mode & 0o777 == 0o640
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_of_several_saves_from_one_text_only_one_is_written(desk_library, file):
+    def attempt(number):
+        try:
+            return editing.save(desk_library, "desk", f"{TYPED}# {number}\n", BASE).text
+        except editing.ConflictError:
+            return None
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(filter(None, pool.map(attempt, range(4)))) == [file.read_text("utf-8")]
+
+
+def test_an_invalid_text_never_replaces_a_valid_file_but_may_replace_a_broken_one(desk_library, file):
+    with pytest.raises(SquadError):
+        editing.save(desk_library, "desk", f"lead: x\n{TYPED}", BASE)
+    assert file.read_text("utf-8") == TYPED
+    file.write_text("agents: [")
+    editing.save(desk_library, "desk", "agents: []", digest("agents: ["))
+    assert file.read_text() == "agents: []"
+
+
+def test_a_full_disk_leaves_the_file_whole(desk_library, file, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    history.record(file.parent, TYPED, "Saved")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        editing.save(desk_library, "desk", EDITED, BASE)
+    assert [path.read_text("utf-8") for path in file.parent.iterdir()] == [TYPED]
+
+
+def test_history_holds_every_version_and_what_was_changed_on_disk(desk_library, file):
+    first = desk_library.load("desk")
+    editing.save(desk_library, "desk", EDITED, BASE)
+    write_squad(file.parent, f"{EDITED}# by hand\n")
+    editing.save_persona(desk_library, "desk", "casa", "Opened in March.\nCheck dates.")
+    found = history.versions(desk_library, "desk")
+    assert [v.note for v in found] == [
+        "New persona for casa",
+        history.FOUND_ON_DISK,
+        "Saved",
+        history.FOUND_ON_DISK,
+    ]
+    assert (found[-1].load(), found[-1].version) == (first, first.version)
+    assert found[1].version == found[2].version != found[0].version
+    assert desk_library.load("desk").agent("casa").description == "Opened in March.\nCheck dates."
+    assert "# facts only" in found[0].text
+    assert "+  min_axioma_score:   85" in history.diff(found[3].text, found[2].text, "a", "b")
+
+
+def test_a_draft_that_another_tab_displaces_goes_to_history(desk_library, file):
+    one, other = drafts.Draft(text="one", base=BASE), drafts.Draft(text="other", base=BASE)
+    drafts.replace_draft(file.parent, None, one)
+    drafts.replace_draft(file.parent, None, other)
+    drafts.replace_draft(file.parent, one, None)
+    assert drafts.read_draft(file.parent) == other
+    assert [(v.text, v.is_draft) for v in history.versions(desk_library, "desk")] == [("one", True)]
+
+
+def test_scripted_replies_follow_a_renamed_agent(desk_library, file):
+    script = '- agent: casa  # mine\n  reply: casa\n- kind: plan\n  reply: \'{"agent": "casa"}\'\n'
+    write_squad(file.parent, script, "simulated.yaml")
+    text = rename_agent(TYPED, "casa", "id", "lar")
+    assert editing.inspect_draft(desk_library.find("desk"), text).squad.script[0].agent == "lar"
+    editing.save(desk_library, "desk", text, BASE)
+    assert [(r.agent, r.reply) for r in desk_library.load("desk").script] == [
+        ("lar", "casa"),
+        (None, '{"agent": "lar"}'),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("../../Évil", "evil"), ("/etc/x", "etc-x"), ("Desk", "desk-2"), ("CON", "con-2")]
+)
+def test_a_copy_gets_a_free_folder_inside_whatever_its_name(desk_library, file, name, folder):
+    write_squad(file.parent, "- prompt: Hi\n", "cases.yaml")
+    copy = editing.duplicate(desk_library, "desk", name)
+    assert (copy.path, copy.name) == (desk_library.folder / folder, name)
+    assert (copy.path / "cases.yaml").read_text() == "- prompt: Hi\n"
+    assert "# the boss" in (copy.path / "squad.yaml").read_text("utf-8")
+
+
+def test_a_squad_in_another_format_is_never_changed(desk_library):
+    write_squad(desk_library.folder / "md", "---\nname: A\ndescription: B\n---\nC\n", "a.md")
+    with pytest.raises(InputError, match="Convert it"):
+        editing.save_persona(desk_library, "md", "a", "New")
+
+
+def test_a_deleted_squad_comes_back_even_if_its_id_was_taken(desk_library, file):
+    trash.undelete(desk_library, trash.delete(desk_library, "desk"))
+    assert file.read_text("utf-8") == TYPED
+    trash.delete(desk_library, "desk")
+    assert desk_library.entries() == []
+    write_squad(file.parent, EDITED)
+    [deleted] = trash.deleted_squads(desk_library)
+    assert trash.undelete(desk_library, deleted).id == "desk-2"
+    assert (file.read_text("utf-8"), trash.deleted_squads(desk_library)) == (EDITED, [])
+
+
+def test_a_folder_that_holds_another_squad_is_not_deleted(desk_library, file):
+    write_squad(file.parent / "inner")
+    with pytest.raises(InputError, match="holds the squad 'inner'"):
+        trash.delete(desk_library, "desk")
