@@ -1,5 +1,7 @@
 """A run in the terminal: its progress on standard error, and how it ended."""
 
+import signal
+import threading
 from contextlib import suppress
 
 import click
@@ -50,6 +52,9 @@ def progress_line(trace: Trace, event: events.Event) -> str | None:
 
 def conclude(handle: RunHandle, as_json: bool) -> None:
     """Wait for the run and print its result. Raises, for exit code 1, if it has no accepted answer."""
+    # A supervisor's SIGTERM deserves the same clean stop as Ctrl-C.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         trace = handle.wait_or_stop()
     except KeyboardInterrupt:

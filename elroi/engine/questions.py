@@ -51,6 +51,7 @@ class Question:
             instruction="".join(self._texts("instruction")),
             outputs=self._texts("output", "earlier_output", "answer"),
             feedback=feedback[-1] if feedback else "",
+            history="".join(self._texts("history")),
         )
         return ModelRequest(
             model,

@@ -181,6 +181,7 @@ def _call(call: Call) -> dict[str, Any]:
                 "arguments": u.request.arguments,
                 "result": u.result,
                 "is_error": u.is_error,
+                "cut": u.cut,
             }
             for u in call.tools.values()
         ],

@@ -1,5 +1,7 @@
 """What a follow-up sees of the turns before it."""
 
+from collections.abc import Sequence
+
 from elroi.engine.spec import Conversation, Turn
 from elroi.engine.trace import Trace
 
@@ -10,28 +12,26 @@ _CUT = " […]"
 
 
 def following(previous: Trace) -> Conversation:
-    """Whole turns are dropped, oldest first. A run with no accepted answer is no turn."""
-    before = previous.spec.conversation
-    turns = list(before.turns) if before else []
-    if previous.status == "accepted":
-        turns.append(_turn(previous))
-    kept = turns[-MAX_TURNS:]
-    while len(kept) > 1 and sum(len(turn.request) + len(turn.answer) for turn in kept) > MAX_CHARACTERS:
+    """A run with no accepted answer is no turn."""
+    before = previous.spec.conversation or Conversation(thread=previous.run_id, previous="")
+    turn = Turn(run_id=previous.run_id, request=previous.spec.prompt, answer=previous.root.output or "")
+    turns = (*before.turns, turn) if previous.status == "accepted" else before.turns
+    return trimmed(turns, thread=before.thread, previous=previous.run_id, omitted=before.omitted)
+
+
+def trimmed(turns: Sequence[Turn], *, thread: str, previous: str = "", omitted: int = 0) -> Conversation:
+    """Whole turns are dropped, oldest first."""
+    kept = [_fitted(turn) for turn in turns[-MAX_TURNS:]]
+    while sum(len(turn.request) + len(turn.answer) for turn in kept) > MAX_CHARACTERS:
         kept.pop(0)
-    return Conversation(
-        thread=before.thread if before else previous.run_id,
-        previous=previous.run_id,
-        turns=tuple(kept),
-        omitted=(before.omitted if before else 0) + len(turns) - len(kept),
-        rule=RULE,
-    )
+    omitted += len(turns) - len(kept)
+    return Conversation(thread=thread, previous=previous, turns=tuple(kept), omitted=omitted, rule=RULE)
 
 
-def _turn(trace: Trace) -> Turn:
+def _fitted(turn: Turn) -> Turn:
     """The latest turn is always kept, so one that is too long by itself is cut."""
-    request, answer = trace.spec.prompt, trace.root.output or ""
-    request = _cut(request, max(MAX_CHARACTERS // 3, MAX_CHARACTERS - len(answer)))
-    return Turn(run_id=trace.run_id, request=request, answer=_cut(answer, MAX_CHARACTERS - len(request)))
+    request = _cut(turn.request, max(MAX_CHARACTERS // 3, MAX_CHARACTERS - len(turn.answer)))
+    return Turn(run_id=turn.run_id, request=request, answer=_cut(turn.answer, MAX_CHARACTERS - len(request)))
 
 
 def _cut(text: str, length: int) -> str:

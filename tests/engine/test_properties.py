@@ -68,7 +68,7 @@ FAULTS = {
 )
 def test_under_any_faults_a_run_ends_in_order_and_adds_up(crew, server, home, graph, faults, scores, gating):
     home.mkdir(exist_ok=True)
-    (home / "config.yaml").write_text("timeouts: {retry_wait: 0.001}")
+    (home / "config.yaml").write_text("timeouts: {backoff: 0.001}")
     server.requests.clear()
     faults, scores = iter(faults), iter(scores)
 

@@ -28,7 +28,7 @@ def test_old_turns_are_dropped_and_the_trace_says_how(crew):
 
 
 def test_a_huge_turn_is_cut_and_a_failed_one_is_no_turn(crew):
-    crew.says(boss=["word " * 20_000, Fail(401, "Bad key."), "Fine."])
+    crew.says(boss=["word" * 20_000, Fail(401, "Bad key."), "Fine."])
     trace = run_team(make_squad(workers=()), "First.")
     for prompt in ("Second.", "Third."):
         trace = run_team(make_squad(workers=()), prompt, after=trace.run_id)
