@@ -190,9 +190,8 @@ def test_a_path_that_holds_no_one_squad_is_explained(tmp_path):
     write_squad(tmp_path / "two")
     write_squad(tmp_path / "binary", b"\x89PNG\r\n\x1a\n\x81\x8d")
     (tmp_path / "none").mkdir()
-    for name, words in dict(
-        two="ambiguous", none="holds no squad", missing="no such", binary="UTF-8"
-    ).items():
+    expected = {"two": "ambiguous", "none": "holds no squad", "missing": "no such", "binary": "UTF-8"}
+    for name, words in expected.items():
         with pytest.raises(InputError, match=words):
             load_squad(tmp_path / name)
 

@@ -1,11 +1,10 @@
 """The ways to a new squad: describe it, take a template, upload files, or bring a deleted one back."""
 
-import asyncio
-
 import streamlit as st
 
 from elroi import units
 from elroi.errors import ElroiError
+from elroi.service.background import submit
 from elroi.service.drafting import Drafted, draft_squad
 from elroi.squad import archive, trash
 from elroi.squad.library import Library
@@ -58,7 +57,8 @@ def _describe(library: Library) -> None:
             is_asked = st.form_submit_button("Draft it", icon=":material/auto_awesome:")
     if is_asked:
         with st.spinner("Drafting…", show_time=True):
-            st.session_state[_DRAFTED] = asyncio.run(draft_squad(idea, models, model or "strong"))
+            models.warm([model or "strong"])
+            st.session_state[_DRAFTED] = submit(draft_squad(idea, models, model or "strong")).result()
     drafted: Drafted | None = st.session_state.get(_DRAFTED)
     if drafted:
         tokens = units.tokens(drafted.tokens, drafted.tokens_estimated)

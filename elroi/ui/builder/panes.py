@@ -1,10 +1,14 @@
 """The two halves of the page: where the squad is changed, and where the change is seen."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import streamlit as st
 
+from elroi.errors import ElroiError
 from elroi.service.vetting import vetted_problems
 from elroi.squad.validation import Inspection
-from elroi.ui import visit
+from elroi.ui import parts, visit
 from elroi.ui.builder.editor import editor
 from elroi.ui.builder.fields import chosen_agent
 from elroi.ui.builder.org_chart import org_chart
@@ -19,16 +23,17 @@ from elroi.ui.builder.workbench import Workbench
 def editing_pane(bench: Workbench, found: Inspection) -> None:
     problems = vetted_problems(found, visit.keys())
     if bench.source is None:
-        read_in_place(bench, problems)
+        with _calm():
+            read_in_place(bench, problems)
     elif not bench.can_edit:
         editor(bench, problems)
     else:
         yaml_tab, form_tab, history_tab = st.tabs(["YAML", "Form", "History"], key="builder.editing")
         with yaml_tab:
             editor(bench, problems)
-        with form_tab:
+        with form_tab, _calm():
             form(bench, found)
-        with history_tab:
+        with history_tab, _calm():
             versions(bench)
 
 
@@ -38,9 +43,9 @@ def result_pane(bench: Workbench, found: Inspection) -> None:
     )
     with chart_tab:
         _chart(bench, found)
-    with preview_tab:
+    with preview_tab, _calm():
         preview(bench, found.squad)
-    with trial_tab:
+    with trial_tab, _calm():
         trial(bench, found.squad)
 
 
@@ -56,3 +61,12 @@ def _chart(bench: Workbench, found: Inspection) -> None:
     org_chart(squad, key=bench.key("chart"), chosen=chosen, on_choose=choose)
     if ids and found.outline is None:
         st.caption("This is the last text that could be read.")
+
+
+@contextmanager
+def _calm() -> Iterator[None]:
+    """A fault in the settings or the database stays in its tab, and leaves the editor in place."""
+    try:
+        yield
+    except ElroiError as error:
+        parts.problem(error)

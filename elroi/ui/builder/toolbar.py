@@ -94,12 +94,14 @@ def _squad_controls(bench: Workbench) -> None:
             type="tertiary",
         )
     if st.button("Duplicate", icon=":material/content_copy:", key="builder.duplicate"):
-        open_squad(editing.duplicate(library, entry.key, f"{entry.name} copy"))
+        with bench.acting():
+            open_squad(editing.duplicate(library, entry.key, f"{entry.name} copy"))
     if st.button("Delete", icon=":material/delete:", key="builder.delete"):
-        st.session_state[_DELETED] = trash.delete(library, entry.key)
-        close_workbench(bench)
-        st.query_params.pop("squad", None)
-        st.rerun()
+        with bench.acting():
+            st.session_state[_DELETED] = trash.delete(library, entry.key)
+            close_workbench(bench)
+            st.query_params.pop("squad", None)
+            st.rerun()
 
 
 def _new_button(library: Library) -> None:

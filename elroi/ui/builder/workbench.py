@@ -106,11 +106,11 @@ class Workbench:
 
     def change(self, edit: Callable[..., str], *arguments: Any) -> None:
         """Apply one of `form_edits` to the draft."""
-        with self._acting():
+        with self.acting():
             self._set_draft(edit(self.text, *arguments), self.base)
 
     def save(self, *, overwrite: bool = False) -> None:
-        with self._acting():
+        with self.acting():
             if self.draft is None:
                 return
             try:
@@ -121,12 +121,12 @@ class Workbench:
                 raise InputError(f"Not saved, but your draft is kept. {place}{first.message}") from None
 
     def discard(self) -> None:
-        with self._acting():
+        with self.acting():
             self._set_draft_aside("Discarded draft")
 
     def restore(self, version: history.Version) -> None:
         """A valid saved version is saved again. Any other comes back as the draft."""
-        with self._acting():
+        with self.acting():
             self._set_draft_aside("Draft before a restore")
             if version.version and not version.is_draft:
                 self._write(version.text, self.base, f"Restored version {version.number}")
@@ -151,7 +151,7 @@ class Workbench:
         # Typing may go on during a save, before the editor has heard of it.
         if self._saved_over.get(base) == digest(self.source or ""):
             base = digest(self.source or "")
-        with self._acting():
+        with self.acting():
             self._set_draft(unix_lines(well_formed(edit["text"])), base)
         if edit["save"]:
             self.save()
@@ -183,7 +183,8 @@ class Workbench:
         self.news = f"Saved as version {version.number}"
 
     @contextmanager
-    def _acting(self) -> Iterator[None]:
+    def acting(self) -> Iterator[None]:
+        """One action at a time. If it is refused, the reason becomes the complaint."""
         with self._lock:
             self.complaint = ""
             try:
