@@ -34,6 +34,7 @@ _CURES = {
     "float_parsing": "write a plain number, such as 2.5",
     "bool_parsing": "write true or false",
 }
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 
 
@@ -69,6 +70,7 @@ def _parse(path: Path) -> Document:
     try:
         # Editors indent with tabs, and web pages with no-break spaces. YAML takes neither.
         text = text_of(data, str(path)).replace("\xa0", " ").rstrip("\x1a\x00")
+        text = _FENCE.sub("", text)
         return parse_yaml(_INDENT.sub(lambda match: match[0].expandtabs(4), text), str(path))
     except SquadError as error:
         problems = [(p.line, p.message.replace("a squad file", "a YAML file")) for p in error.problems]

@@ -2,6 +2,7 @@ import pytest
 
 from elroi.config import load_config
 from elroi.errors import SettingsError
+from tests.conftest import ROOT
 
 FULL = """\
 # Configuração
@@ -55,8 +56,9 @@ def test_every_section_is_read_with_text_as_typed(configure):
         FULL.replace("  ", "\t").encode(),
         FULL.replace(" ", "\xa0").encode(),
         f"---\n{FULL}...\n\x1a".encode(),
+        f"```yaml\n{FULL}```\n".encode(),
     ],
-    ids=["bom-crlf", "cr", "utf-16", "cp1252", "tabs", "no-break-spaces", "markers"],
+    ids=["bom-crlf", "cr", "utf-16", "cp1252", "tabs", "no-break-spaces", "markers", "fenced"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(configure, saved):
     configure(FULL)
@@ -116,3 +118,8 @@ def test_a_folder_in_its_place_is_refused(home):
     (home / "config.yaml").mkdir(parents=True)
     with pytest.raises(SettingsError, match="not a file"):
         load_config()
+
+
+def test_the_example_in_the_docs_loads(configure):
+    configure((ROOT / "docs/models.md").read_text("utf-8").split("```yaml\n")[1].partition("```")[0])
+    assert list(load_config().providers) == ["openai", "ollama", "openrouter"]

@@ -17,6 +17,7 @@ from elroi.models.interface import Listener, ModelError, ModelRequest, Reply
 from elroi.models.routing import Provider
 from elroi.models.slots import current_slots
 from elroi.models.traits import Fitting, Traits, known_traits
+from elroi.models.watchdog import Watchdog
 from elroi.text import well_formed
 
 TRIES = 3
@@ -25,9 +26,6 @@ _DIALECTS = {
     "openai": (openai_chat.PATH, openai_chat.build, openai_chat.Stream),
     "anthropic": (anthropic_messages.PATH, anthropic_messages.build, anthropic_messages.Stream),
 }
-# A finished reply waits this long for its token counts, then for the end that frees its connection.
-_WAIT_FOR_USAGE = 5.0
-_WAIT_FOR_END = 0.25
 
 
 @dataclass
@@ -127,45 +125,22 @@ class Call:
         stream = self._stream = stream_type(self._listener, _characters(self._request, body))
         self._listener.sending(body)
 
-        clock, timeouts = asyncio.get_running_loop().time, self._timeouts
-        deadline = clock() + timeouts.call
+        watchdog = Watchdog(stream, self._timeouts)
         try:
             async with (
-                asyncio.timeout(min(timeouts.first_token, timeouts.call)) as watchdog,
-                clients.post(self._provider, path, content, timeouts.connect) as response,
+                watchdog.watching(),
+                clients.post(self._provider, path, content, self._timeouts.connect) as response,
                 aclosing(response.aiter_bytes()) as chunks,
             ):
-                finished_at = None
                 async for chunk in chunks:
                     stream.feed(chunk)
-                    limit = clock() + (timeouts.stall if stream.characters else timeouts.first_token)
-                    if stream.finish_reason or stream.closed:
-                        finished_at = finished_at or clock()
-                        limit = min(
-                            limit, finished_at + (_WAIT_FOR_END if stream.closed else _WAIT_FOR_USAGE)
-                        )
-                    if not watchdog.expired():
-                        watchdog.reschedule(min(limit, deadline))
+                    watchdog.heard()
                 stream.end()
-        except TimeoutError:
-            if not stream.finish_reason and not stream.closed:
-                raise self._timed_out(overall=(watchdog.when() or 0) >= deadline) from None
         except TryError as failure:
             # What goes wrong with the connection after a reply has finished takes nothing from it.
             if not stream.finish_reason or isinstance(failure, ComplaintError) or not failure.again:
                 raise
         return stream.reply()
-
-    def _timed_out(self, overall: bool) -> TryError:
-        if overall:
-            name, what = "call", "had not finished after"
-        elif self._has_begun():
-            name, what = "stall", "stalled in mid-reply for"
-        else:
-            name, what = "first_token", "sent nothing for"
-        what += f" {units.duration(getattr(self._timeouts, name) * 1000)}"
-        cure = f"Try again, or raise timeouts.{name} in config.yaml."
-        return TryError("timeout", what, cure=cure, again=not overall)
 
     def _has_begun(self) -> bool:
         return bool(self._stream and self._stream.characters)

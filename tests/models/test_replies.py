@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 
@@ -5,9 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from elroi.config import Timeouts
 from elroi.models import anthropic_messages, openai_chat
 from elroi.models.failures import TryError
 from elroi.models.thinking import Splitter
+from elroi.models.watchdog import Watchdog
 from tests.support.calls import Heard
 from tests.support.loopback import Raw, Request, Say
 from tests.support.wire import Anthropic, OpenAI
@@ -111,6 +114,28 @@ async def test_a_connection_that_drops_after_a_whole_reply_loses_nothing(server,
     )
     reply = await caller.ask()
     assert (reply.text, reply.usage.total, caller.heard.retries) == ("Whole.", 37, [])
+
+
+async def test_a_connection_left_open_after_a_whole_reply_is_not_waited_for(server, caller):
+    body = "".join(events(OpenAI if caller.provider == "openai" else Anthropic, Say("Whole.")))
+    server.respond(Raw(body, 200, "text/event-stream", {"content-length": len(body) + 9}))
+    assert ((await caller.ask()).text, caller.heard.retries) == ("Whole.", [])
+
+
+async def test_a_slow_stream_stalls_only_when_it_stops_coming(monkeypatch):
+    now = 0
+    stream = openai_chat.Stream(Heard(), 0)
+    with monkeypatch.context() as patch, pytest.raises(TryError, match="stalled"):
+        patch.setattr(asyncio.get_running_loop(), "time", lambda: now)
+        watchdog = Watchdog(stream, Timeouts(first_token=100, stall=30))
+        async with watchdog.watching():
+            for silence in (99, 29, 29, 29, 31, 1):
+                now += silence
+                for _ in range(5):
+                    await asyncio.sleep(0)
+                stream.feed(speaker(OpenAI, Say()).piece("x").encode())
+                watchdog.heard()
+    assert stream.characters == 4
 
 
 @pytest.mark.parametrize(("stream_type", "dialect"), STREAMS)
