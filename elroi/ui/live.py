@@ -6,7 +6,7 @@ import streamlit as st
 
 from elroi.ui import assets
 
-TICK_SECONDS = 0.15
+TICK_SECONDS = 0.1
 """How often a fragment that follows a run should look for news."""
 
 

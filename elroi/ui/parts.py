@@ -83,7 +83,8 @@ def notice_html(text: str, tone: Tone = "neutral", title: str = "") -> str:
 
 def stats_html(items: Sequence[Stat | tuple[str, str] | tuple[str, str, str]]) -> str:
     cells = (
-        f"<div><dt>{escape(name)}</dt><dd><b>{escape(value)}</b> <small>{escape(note)}</small></dd></div>"
+        f'<div title="{escape(note)}"><dt>{escape(name)}</dt>'
+        f"<dd><b>{escape(value)}</b> <small>{escape(note)}</small></dd></div>"
         for name, value, note in (Stat(*item) for item in items)
     )
     return f'<dl class="el-stats">{"".join(cells)}</dl>'

@@ -93,7 +93,9 @@ class Browser:
     def open(self, url, *, size=(1280, 720), dark=False):
         """A tab in a browser profile of its own. `page.context.new_page()` gives another in the same."""
         context = self._chromium.new_context(
-            viewport={"width": size[0], "height": size[1]}, color_scheme="dark" if dark else "light"
+            viewport={"width": size[0], "height": size[1]},
+            color_scheme="dark" if dark else "light",
+            reduced_motion="reduce",
         )
         context.set_default_timeout(PATIENCE_SECONDS * 500)
         context.add_init_script(WATCHER)
@@ -118,6 +120,16 @@ def page_text(app):
     markup += [json.loads(element.proto.json).get("html", "") for element in app.get("bidi_component")]
     words = re.sub(r"<style>.*?</style>|<[^>]*>", " ", " ".join(markup), flags=re.DOTALL)
     return " ".join(html.unescape(words).split())
+
+
+def send_prompt(page, text):
+    box = page.get_by_test_id("stChatInputTextArea")
+    box.fill(text)
+    box.press("Enter")
+
+
+def wait_for_run(page, status="accepted"):
+    page.locator(f"[data-run-status={status}]").wait_for(timeout=PATIENCE_SECONDS * 1000)
 
 
 def find_chromium():
@@ -154,11 +166,14 @@ def chromium():
 @pytest.fixture
 def app_test():
     """`app_test("runs", run=ID)` runs a page in this process, which is far cheaper than a browser."""
+    from streamlit.components.v2.component_manager import BidiComponentManager
     from streamlit.testing.v1 import AppTest
 
     def run(page, **params):
         script = ROOT / "app.py" if page == "app" else ROOT / "pages" / f"{page}.py"
         test = AppTest.from_file(script, default_timeout=PATIENCE_SECONDS)
+        # Left to itself, every AppTest searches all installed packages for components, and Elroi's need none.
+        test._bidi_component_manager = BidiComponentManager()
         test.query_params.update(params)
         return test.run()
 

@@ -42,6 +42,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const template = document.createElement("template")
     template.innerHTML = root.markup = data.html
     patchChildren(root, template.content)
+    reveal(root)
   }
   root.onclick = event => {
     const target = event.target.closest("[data-action], [data-copy]")
@@ -53,6 +54,13 @@ export default function ({ data, parentElement, setTriggerValue }) {
     event.preventDefault()
     setTriggerValue("action", event.target.dataset.action)
   }
+}
+
+// Brings the current item of a list into view when it changes, and only then.
+function reveal(root) {
+  const current = root.querySelector('[aria-current="true"]')
+  if (current && current !== root.revealed) current.scrollIntoView({ block: "nearest" })
+  root.revealed = current
 }
 
 async function copy(button) {

@@ -25,7 +25,7 @@ class Choices:
 
 def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
     with st.container(horizontal=True, vertical_alignment="center", key="el-toolbar"):
-        look: dict[str, Any] = {"label_visibility": "collapsed", "width": 280}
+        look: dict[str, Any] = {"label_visibility": "collapsed", "width": 300}
         entry = pickers.squad_picker(
             key="playground.squad", on_change=on_new, icon=":material/groups:", **look
         )
@@ -40,6 +40,8 @@ def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
             )
             choices.models = {EVERY_AGENT: model} if model else {}
             with st.popover("Options", icon=":material/tune:"):
+                if run_id:
+                    choices.variables = _placeholders(entry.squad)
                 _options(entry.squad, choices)
         st.space("stretch")
         if run_id:
@@ -48,28 +50,25 @@ def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
             links.link(
                 "present", "Present", icon="slideshow", squad=entry.id, **({"run": run_id} if run_id else {})
             )
-    if entry and entry.squad:
-        choices.variables = _placeholders(entry.squad, opened=run_id is None)
+    # Before the first prompt there is room, and reason, to ask for them in plain view.
+    if entry and entry.squad and entry.squad.variables and not run_id:
+        with st.container(horizontal=True):
+            choices.variables = _placeholders(entry.squad)
     return choices
 
 
-def _placeholders(squad: Squad, *, opened: bool) -> dict[str, str]:
+def _placeholders(squad: Squad) -> dict[str, str]:
     """Values for the `{names}` in a squad's texts."""
-    if not squad.variables:
-        return {}
-    values = {}
-    with (
-        st.expander("Placeholders", expanded=opened, icon=":material/data_object:"),
-        st.container(horizontal=True),
-    ):
-        for name, default in squad.variables.items():
-            values[name] = st.text_input(
-                parts.label(f"{{{name}}}"),
-                key=f"playground.variable.{squad.id}.{name}",
-                placeholder=default or "Left as written",
-                persist_state="session",
-                width=280,
-            )
+    values = {
+        name: st.text_input(
+            parts.label(f"Value for {{{name}}}"),
+            key=f"playground.variable.{squad.id}.{name}",
+            placeholder=default or "Left as written",
+            persist_state="session",
+            width=280,
+        )
+        for name, default in squad.variables.items()
+    }
     return {name: value for name, value in values.items() if value and value.strip()}
 
 

@@ -97,10 +97,11 @@ def _block(
     follow: bool = False,
     footer: str = "",
 ) -> str:
-    size = f"{len(text):,} chars · {units.tokens(estimate_tokens(text), estimated=True)} tokens"
+    size = f"{units.plural(len(text), 'char')} · ≈{units.plural(estimate_tokens(text), 'token')}"
     return (
         f'<details class="el-segment" data-key="{escape(title)}" style="--agent:{colour}"{" open" * opened}>'
         f'<summary>{parts.icon_html("chevron_right")}<b title="{escape(title)}">{escape(title)}</b>'
         f"<small>{escape(words.dotted(note, size))}</small></summary>"
-        f'<div class="el-exact" tabindex="0"{" data-follow" * follow}>{escape(text)}</div>{footer}</details>'
+        f'<div class="el-exact{" el-tail" * follow}" tabindex="0"><div>{escape(text)}</div></div>'
+        f"{footer}</details>"
     )

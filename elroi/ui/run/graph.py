@@ -28,6 +28,8 @@ class Node:
     action: str = ""
     tip: str = ""
     inside: Sequence["Node"] = ()
+    short_note: str = ""
+    """Stands for the note in a crowded graph."""
     minor: bool = False
     """The plan, the answer and the gate, which frame the steps."""
 
@@ -68,7 +70,8 @@ def _draw(nodes: Sequence[Node]) -> _Drawing:
         )
         if drawing := inner.get(node.key):
             canvas = f'<div class="el-canvas" style="height:{drawing.height:.0f}px">{drawing.html}</div>'
-            pieces.append(f'<div class="el-group" style="{style}">{_button(node, "", True)}{canvas}</div>')
+            classes = "el-group el-linked" if node.after else "el-group"
+            pieces.append(f'<div class="{classes}" style="{style}">{_button(node, "", True)}{canvas}</div>')
         else:
             pieces.append(_button(node, style, box.height == _SLIM_HEIGHT))
     return _Drawing("".join(pieces), layout.width, layout.height)
@@ -87,9 +90,10 @@ def _button(node: Node, style: str, slim: bool) -> str:
     tip = escape(f"{node.title} · {node.note} · {mark.word}" + (f"\n{node.tip}" if node.tip else ""))
     action = f'data-action="{escape(node.action)}"' if node.action else "disabled"
     classes = f"el-node el-{mark.tone}{' el-slim' if slim else ''}{' el-linked' if node.after else ''}"
+    note = node.short_note if slim and not node.inside else node.note
     return (
         f'<button class="{classes}" data-status="{escape(node.status)}" style="{style}" title="{tip}"'
-        f' aria-label="{tip}" {action}><span><b>{escape(node.title)}</b><small>{escape(node.note)}</small>'
+        f' aria-label="{tip}" {action}><span><b>{escape(node.title)}</b><small>{escape(note)}</small>'
         f"</span>{icon_html(mark.icon)}</button>"
     )
 

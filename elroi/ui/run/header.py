@@ -33,6 +33,10 @@ def request_html(trace: Trace) -> str:
         badges += parts.badge_html("Fork", "neutral", "call_split", f"Of run {spec.fork.run_id[:8]}")
     if trace.edited:
         badges += parts.badge_html("Edited by a person", "warn", "edit", "It stays out of comparisons.")
+    if not trace.live and (warnings := warnings_of(trace.root)):
+        badges += parts.badge_html(
+            units.plural(len(warnings), "warning"), "warn", "warning", "\n".join(warnings)
+        )
     facts = words.dotted(trace.squad.name, _local_time(trace.created_at), f"run {trace.run_id[:8]}")
     return (
         f'<div class="el-request">{escape(prompt)}</div><div class="el-row" data-run-status="{trace.status}">'
@@ -41,7 +45,10 @@ def request_html(trace: Trace) -> str:
 
 
 def summary_html(trace: Trace) -> str:
-    return f'{parts.stats_html(_stats(trace))}<div class="el-notices">{"".join(_notices(trace))}</div>'
+    ending = (
+        parts.notice_html(why_unanswered(trace), *_ENDINGS[trace.status]) if trace.status in _ENDINGS else ""
+    )
+    return f'<div class="el-totals">{parts.stats_html(_stats(trace))}</div><div class="el-notices">{ending}</div>'
 
 
 def _stats(trace: Trace) -> list[Stat]:
@@ -55,32 +62,19 @@ def _stats(trace: Trace) -> list[Stat]:
     tokens = f"{units.tokens(totals.input_tokens)} in, {units.tokens(totals.output_tokens)} out"
     tokens += f", {units.tokens(totals.cached_tokens)} cached" if totals.cached_tokens else ""
     reused = len(trace.calls) - totals.calls
-    calls = words.dotted(
-        f"{reused} reused" if reused else "", f"{totals.retries} retried" if totals.retries else ""
-    )
-    cost = Stat("Cost", units.cost(totals.cost), "no price is known" if totals.cost is None else "")
+    calls = [f"{reused} reused"] if reused else []
+    calls += [f"{totals.retries} {'retry' if totals.retries == 1 else 'retries'}"] if totals.retries else []
+    cost = Stat("Cost", units.cost(totals.cost), "no price" if totals.cost is None else "")
     if trace.simulated and not totals.cost:
         cost = Stat("Cost", "none", "simulated")
     return [
         Stat("Score", score, minimum),
         Stat("Attempt", f"{max(1, len(attempts))} of {allowed}", f"breaker {words.breaker(trace)}"),
         Stat("Tokens", units.tokens(totals.tokens, totals.estimated), tokens),
-        Stat("Calls", f"{totals.calls:,}", calls),
+        Stat("Calls", f"{totals.calls:,}", f"and {', '.join(calls)}" if calls else ""),
         Stat("Time", units.duration(words.now(trace))),
         cost,
     ]
-
-
-def _notices(trace: Trace) -> list[str]:
-    # A notice that came in mid-run would push down what is being read; the steps carry their own flags.
-    if trace.live:
-        return []
-    found = []
-    if trace.status in _ENDINGS:
-        found.append(parts.notice_html(why_unanswered(trace), *_ENDINGS[trace.status]))
-    if warnings := warnings_of(trace.root):
-        found.append(parts.notice_html("\n".join(warnings), "warn"))
-    return found
 
 
 def _local_time(at: float) -> str:

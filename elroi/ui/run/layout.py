@@ -62,7 +62,7 @@ def place(boxes: Sequence[Box], *, centred_up_to: float) -> Layout:
         y = max(0, (min(height, centred_up_to) - own_height) / 2)
         width = max(box.width for box in column)
         for box in column:
-            box.x, box.y, box.width = x, y, box.width or width
+            box.x, box.y, box.width = x, y, width
             y += box.height + ROW_GAP
         x += width + COLUMN_GAP
     return Layout(x - COLUMN_GAP, height, [_points(route) for route in routes])

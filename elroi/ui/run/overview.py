@@ -3,6 +3,7 @@
 import streamlit as st
 
 from elroi import markup, units
+from elroi.engine.report import warnings_of
 from elroi.engine.trace import Attempt, Trace
 from elroi.markup import escape
 from elroi.palette import Tone
@@ -33,7 +34,8 @@ def draw(trace: Trace) -> None:
             trace.best_rejected if trace.status not in ("accepted", "queued", "running", "paused") else None
         )
         _answer(chosen or best or attempt)
-        address.clickable(_gate(trace), key="run.gate")
+        warnings = "".join(parts.notice_html(warning, "warn") for warning in warnings_of(trace.root))
+        address.clickable(f'{_gate(trace)}<div class="el-notices">{warnings}</div>', key="run.gate")
 
 
 def _attempt_chips(trace: Trace, shown: Attempt) -> str:
@@ -54,7 +56,8 @@ def _answer(attempt: Attempt) -> None:
     title, badges = "Answer", []
     if attempt.outcome == "rejected":
         best = attempt is trace.best_rejected and trace.status != "accepted" and not trace.live
-        title = "Best rejected answer" if best else f"Answer of attempt {attempt.number}"
+        title = "Best rejected answer" if best else "Answer"
+        badges.append(f"<small>of attempt {attempt.number}</small>")
         badges.append(parts.status_html("rejected"))
     elif attempt.answer and attempt.outcome != "accepted":
         badges.append(

@@ -102,6 +102,7 @@ def _step_nodes(attempt: Attempt, first: tuple[str, ...] = ()) -> list[Node]:
                 key=execution.key if execution and discarded else f"step {step.id}",
                 title=step.agent.name,
                 note=words.dotted(step.id, spent),
+                short_note=step.id,
                 colour=step.colour,
                 status=step.status,
                 after=first if discarded else [*first, *(f"step {other}" for other in step.after)],
@@ -179,7 +180,7 @@ def _output(step: Execution | None, call: Call | None, room: int) -> str:
     elif step and step.status == "running" and step.output is None:
         text = _end_of(written.output) if written else ""
         body = markup.plain(text) if text else f'<p class="el-meta">{_doing(call)}</p>'
-        return f'<div class="el-output" data-key="streaming" data-follow>{body}</div>'
+        return f'<div class="el-output el-tail" data-key="streaming">{body}</div>'
     elif text := (step and step.output) or (written and written.output):
         # A person's output has no call in which to read the rest.
         body = parts.prose_html(text if len(text) <= room or not written else text[:room] + "…")

@@ -24,7 +24,7 @@ def run_view(run_id: str) -> Trace:
     """Draw a run; a page holds one. Raises `NotFoundError` for an unknown id."""
     trace = source.trace(run_id)
     with st.container(key="el-run"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", key="el-run-head"):
             st.html(header.request_html(trace))
             with st.container(horizontal=True, width="content", key="el-run-actions"):
                 _actions(trace)

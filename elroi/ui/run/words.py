@@ -56,6 +56,7 @@ def call_role(call: Call) -> str:
         return kind
     role = f"step {execution.id}" if kind == "step" else f"{execution.id} {kind}"
     role += f", attempt {call.attempt.number}" if len(execution.attempts) > 1 else ""
+    role += ", calls tools" if call.tool_calls else ""
     return role + (", discarded" if execution.status == "discarded" else "")
 
 

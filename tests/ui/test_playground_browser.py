@@ -1,0 +1,115 @@
+"""The main job, in Chromium."""
+
+import json
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from elroi.store.database import open_database
+from elroi.store.listing import RunFilter, count_runs
+from tests.support.browser import send_prompt, wait_for_run
+from tests.support.loopback import Say, plan
+
+pytestmark = pytest.mark.browser
+
+AWKWARD = "R$50 e R$ 30; run `echo $HOME` <b>now</b> ![chart](http://127.0.0.1:9/chart.png)"
+COUNT_MESSAGES = """() => {
+  const send = WebSocket.prototype.send
+  window.sent = 0
+  WebSocket.prototype.send = function (data) { sent++; send.call(this, data) }
+}"""
+SILENT_FOR_A_SECOND = "new Promise(done => { sent = 0; setTimeout(() => done(sent === 0), 1000) })"
+
+
+def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start_app, chromium):
+    app = start_app(streamlit=True, env={"ELROI_UI_PASSWORD": "abre-te sésamo"})
+
+    def sign_in(address):
+        page = chromium.open(address)
+        expect(page.get_by_test_id("stApp")).to_have_count(0)
+        page.get_by_label("Password").fill("abre-te sésamo")
+        page.keyboard.press("Enter")
+        return page
+
+    page = sign_in(app.url)
+    page.get_by_role("button", name="Alguém famoso nasceu").click()
+    wait_for_run(page)
+    expect(page.locator(".st-key-el-answer")).to_contain_text("Einstein")
+    expect(page.locator("[data-run-status]")).to_contain_text("Simulated")
+    expect(page.locator(".el-step[data-status=done]")).to_have_count(3)
+    expect(page.locator(".el-gate")).to_contain_text("Breaker closed")
+    expect(page.get_by_test_id("stAppDeployButton")).to_have_count(0)
+
+    page.locator(".el-node", has_text="Buscador").click()
+    expect(page.locator(".el-segment", has_text="Output of s1")).to_contain_text("12/03/2014")
+    page.get_by_role("tab", name="Envelope").click()
+    expect(page.get_by_test_id("stCode")).to_contain_text('"agent_id": "buscador"')
+    link = page.url
+    page.get_by_role("tab", name="Timeline").click()
+    expect(page.locator(".el-lane")).to_have_count(6)
+
+    expect(sign_in(link).get_by_test_id("stCode")).to_contain_text('"agent_id": "buscador"')
+
+
+def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app, chromium, server, tmp_path):
+    agents = [{"name": "Lead", "description": "I lead.", "subagents": ["Aide"]}, {"name": "Aide"}]
+    (tmp_path / "squads/desk").mkdir(parents=True)
+    (tmp_path / "squads/desk/squad.yaml").write_text(json.dumps({"agents": agents, "examples": [AWKWARD]}))
+    go_on, never = threading.Event(), threading.Event()
+
+    def respond(request):
+        if request.kind == "judge":
+            return None
+        if "Other tab" in request.user:
+            return plan() if request.kind == "plan" else Say("Never", hold=never)
+        if "Shorter" in request.user:
+            return plan() if request.kind == "plan" else "Short."
+        if request.kind == "plan":
+            return plan(("aide", "Task one"), ("aide", "Task two", ["s1"]), ("aide", "Task three", ["s2"]))
+        if "I lead." in request.system:
+            return AWKWARD
+        return Say("Half way there", hold=go_on, after=2) if request.user.endswith("Task two") else "Fine."
+
+    server.use("openai").respond(respond)
+    page = chromium.open(start_app().url)
+    page.get_by_role("button", name="R$50 e R$ 30").click()
+    second_step = page.locator("[data-step=s2][data-status=running]")
+    expect(second_step).to_contain_text("Half way")
+    address = page.url
+
+    page.get_by_role("button", name="Inspect s2").click()
+    expect(page.locator(".el-reply")).to_contain_text("Half way")
+    page.get_by_role("link", name="Settings").click()
+    expect(page.get_by_text("Model aliases", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Playground").click()
+    expect(second_step).to_contain_text("Half way")
+    page.reload()
+    expect(second_step).to_contain_text("Half way")
+    assert page.url == address
+    page.evaluate(COUNT_MESSAGES)
+    page.wait_for_function("sent > 2")
+
+    other = page.context.new_page()
+    other.goto(address.partition("?")[0])
+    send_prompt(other, "Other tab")
+    server.wait_until(lambda: server.in_flight == 2 and server.requests[-1].kind == "text")
+    other.get_by_role("button", name="Stop").click()
+    wait_for_run(other, "cancelled")
+    expect(other.locator(".el-step")).to_have_count(0)
+    other.close()
+
+    page.get_by_test_id("stChatInputTextArea").fill("Shorter")
+    go_on.set()
+    wait_for_run(page)
+    answer = page.locator(".st-key-el-answer .el-prose")
+    expect(answer).to_have_text("R$50 e R$ 30; run echo $HOME <b>now</b> [image: chart]")
+    assert len([request for request in server.requests if "Other tab" not in request.user]) == 6
+
+    page.get_by_test_id("stChatInputTextArea").press("Enter")
+    expect(answer).to_have_text("Short.")
+    wait_for_run(page)
+    expect(page.locator(".el-turns")).to_contain_text("R$50 e R$ 30")
+    assert count_runs(open_database(), RunFilter()) == 3
+
+    assert any(page.evaluate(SILENT_FOR_A_SECOND) for _ in range(10))
