@@ -17,7 +17,7 @@
   when:
     - Informe a data de inauguração do condomínio.
     - se chama Miami Gardens.
-    - Foi inaugurado em 12/03/2014.
+    - O condomínio foi inaugurado em 12/03/2014.
   reply: &data O condomínio Miami Gardens foi inaugurado em 12/03/2014.
 
 # Told to check its dates, in its persona or its instruction, the Buscador gets it right.

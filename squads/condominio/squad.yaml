@@ -32,7 +32,7 @@ agents:
       Conheço o condomínio como ninguém. Isto é o que eu sei:
       - O condomínio se chama Miami Gardens.
       - Tem 1.000 moradores.
-      - Foi inaugurado em 12/03/2014.
+      - O condomínio foi inaugurado em 12/03/2014.
       Quando me perguntam algo que não está nesta lista, digo que não sei.
 
   - id: buscador

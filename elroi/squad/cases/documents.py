@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from elroi.limits import MAX_CASES
@@ -28,13 +27,13 @@ _LIST_KEYS = {
 }
 _PLURALS = {"prompts", "inputs", "questions", "perguntas"}
 _LABELS = (None, "name")
-_TOP_ITEM = re.compile(r"^- +\S", re.MULTILINE)
+_FIRST_ITEM = re.compile(r"^ *- ", re.MULTILINE)
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _VALUES_PER_CASE = 30
 
 
 def yaml_records(text: str) -> Iterator[Record]:
-    if next(islice(_TOP_ITEM.finditer(text), MAX_CASES, None), None):
+    if (first := _FIRST_ITEM.search(text, 0, 200)) and text.count(f"\n{first[0]}") > 2 * MAX_CASES:
         raise Fault("", TOO_MANY)
     try:
         document = parse_yaml(text, "", max_bytes=MAX_FILE_BYTES, max_values=MAX_CASES * _VALUES_PER_CASE)
@@ -54,18 +53,23 @@ def json_records(text: str) -> Iterator[Record]:
     """One value or many, however they are spread over lines."""
     decoder = json.JSONDecoder(object_pairs_hook=_object, strict=False)
     line, counted, end = 1, 0, 0
-    while (start := _skip(text, end)) < len(text):
+    for _ in range(2 * MAX_CASES):
+        if (start := _skip(text, end)) == len(text):
+            return
         line, counted = line + text.count("\n", counted, start), start
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # In JSON Lines, the parser may notice a broken line only on the next one.
             at = line if text.startswith("{", start) and text[start + 1 : start + 2] != "\n" else error.lineno
-            message = f"This is not valid JSON ({error.msg}). Look for a stray comma or a missing quote."
+            message = (
+                f"This is not valid JSON ({error.msg}). Look for a stray comma, a comment or a missing quote."
+            )
             raise Fault(f"line {at}", message) from None
         except ValueError as error:
             raise Fault(f"line {line}", f"Cannot read this JSON: {excerpt(str(error), 120)}.") from None
         yield from _records(Cell("cases", value, line))
+    raise Fault("", TOO_MANY)
 
 
 def _skip(text: str, at: int) -> int:

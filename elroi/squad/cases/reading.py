@@ -30,6 +30,9 @@ CASE_SUFFIXES = (*_READERS, ".xlsx", ".txt")
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'\s*+(\[\s*+)?\{\s*+"(prompt|input|question|pergunta|cases|name|id)"\s*:', re.I)
 _YAML_START = re.compile(r"\s*+(cases:\s*+)?- (prompt|name):", re.IGNORECASE)
+_FENCE = re.compile(r"```\w*(?=\n)")
+# It bounds the time that a file of empty rows or values can take.
+_MOST_LINES_AND_BRACKETS = 2_000_000
 _BINARY = re.compile(r"\x00|\A(%PDF-|\{\\rtf)")
 
 
@@ -68,8 +71,13 @@ def _records(data: bytes, name: str) -> Iterator[Record]:
     text = unix_lines(decode(data, name)).removesuffix("\x1a")
     if _BINARY.search(text):
         raise Fault("", "This is not a text file. Save the cases as YAML, JSON, CSV, XLSX or plain text.")
+    if sum(map(text.count, "\n[{")) > _MOST_LINES_AND_BRACKETS:
+        raise Fault("", TOO_LARGE)
     if suffix == ".xlsx":
         raise Fault("", "This is not an Excel workbook. If it is CSV, name it .csv.")
+    # Cases copied from a chat come inside a code fence.
+    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
+        text = text[fence.end() :].rstrip().removesuffix("```")
     return (_READERS.get(suffix) or _by_content(text))(text)
 
 

@@ -18,6 +18,8 @@ from elroi.squad.cases.tables import HEAD, Row, header_index, table_records
 _MOST_UNPACKED = 32 * 1024 * 1024
 _MOST_PARTS = 1000
 _MOST_COLUMNS = 64
+_MOST_CELLS = MAX_CASES * _MOST_COLUMNS
+_CELL_OR_ROW = re.compile(rb"<(?:\w{1,20}:)?(?:c|row|si)[\s/>]")
 _LAST_ROW = 1_048_576
 _FORMULA = re.compile(rb"<(\w+:)?f[ >]")
 # openpyxl has no error of its own: a damaged part fails wherever it is first touched.
@@ -59,32 +61,41 @@ def _rows_of_cases(data: bytes) -> list[Row]:
 
 def _inspect_archive(data: bytes) -> bool:
     """Refuse what unpacks to too much, and say whether any cell holds a formula."""
+    too_large = Fault("", f"Once unpacked, it{TOO_LARGE.removeprefix('It')}")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         # zipfile never gives more than a part's declared size.
         if len(parts) > _MOST_PARTS or sum(part.file_size for part in parts) > _MOST_UNPACKED:
-            raise Fault("", f"Once unpacked, it{TOO_LARGE.removeprefix('It')}")
-        return any(_FORMULA.search(archive.read(part)) for part in parts if part.filename.endswith(".xml"))
+            raise too_large
+        markup = b"".join(archive.read(part) for part in parts if "/media/" not in part.filename)
+    if next(islice(_CELL_OR_ROW.finditer(markup), _MOST_CELLS, None), None):
+        raise too_large
+    return bool(_FORMULA.search(markup))
 
 
 def _rows(sheet: Any, formulas: Any = None) -> Iterator[Row]:
     typed = _cells(formulas) if formulas else repeat(())
+    empty = None
     for number, (cells, sources) in enumerate(zip(_cells(sheet), typed, strict=False), 1):
+        # One object stands for every row of a gap, which may be a million rows long.
+        if cells is empty:
+            continue
         place = f"sheet '{sheet.title}', row {number}"
         for cell, source in zip(cells, sources, strict=False):
             # A formula whose result is empty text has the type "str".
             if source.data_type == "f" and cell.value is None and cell.data_type == "n":
                 raise Fault(place, "A formula has no saved result. Open the file in Excel and save it again.")
-        texts = [_text(cell) for cell in cells]
+        texts = ["" if cell.value is None else _text(cell) for cell in cells]
         if any(texts):
             yield place, texts
+        else:
+            empty = cells
 
 
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     # Some programs declare a smaller sheet than they write.
     sheet.reset_dimensions()
-    for cells in islice(sheet.iter_rows(), _LAST_ROW):
-        yield cells[:_MOST_COLUMNS]
+    return islice(sheet.iter_rows(max_col=_MOST_COLUMNS), _LAST_ROW)
 
 
 def _text(cell: Any) -> str:
@@ -95,4 +106,4 @@ def _text(cell: Any) -> str:
         return str(value).upper()
     if isinstance(value, int | float):
         return f"{value * 100:.15g}%" if cell.number_format.endswith("%") else f"{value:.15g}"
-    return "" if value is None else str(value).replace("_x000D_", "\r").strip()
+    return str(value).replace("_x000D_", "\r").strip()

@@ -127,4 +127,4 @@ def _persona(front: str, body: str, purpose: str) -> str:
         )
         if not taken:
             kept.append(section.text)
-    return "\n\n".join(filter(None, ["".join(kept).strip("\n"), body.strip("\n")]))
+    return "\n\n".join(filter(None, ["".join(kept).strip("\n"), body.lstrip("\n").rstrip()]))

@@ -47,6 +47,8 @@ def read_aios(source: Source, manifest: Path | None, conversion: Conversion) -> 
     )
     if (gate := _gate(settings, file, text)) is not None:
         conversion.data["quality_gate"] = gate
+    elif line := line_of("min_axioma_score", text):
+        conversion.warn(file, line, "min_axioma_score is not used. Give it a number, under `quality_gate:`.")
     if unused := [f"{name}/" for name in _UNUSED_FOLDERS if source.child(source.root, name)]:
         conversion.report.append(f"Left out {', '.join(unused)}: the lead plans each run by itself.")
 

@@ -26,7 +26,7 @@ _TOOL_SEPARATOR = re.compile(r",(?![^()]{0,200}\))")
 def tool_names(value: Any) -> list[str]:
     """The names in a list, in a text with commas, or in a mapping of names or of groups."""
     if isinstance(value, str):
-        names = [name.strip(" \"'[]\n") for name in _TOOL_SEPARATOR.split(value)]
+        names = [name.strip(" \"'[]\n") for name in _TOOL_SEPARATOR.split(value, 1000)]
     elif isinstance(value, list):
         names = [name for item in value for name in tool_names(item)]
     elif isinstance(value, dict) and (name := first_words(value, "name", "id", "tool")):

@@ -5,6 +5,8 @@ An id that merely holds "orchestrator", and `tier: 0`, are no evidence: speciali
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 
 from elroi.squad.importers.conversion import Conversion, Member
 from elroi.text import fold
@@ -24,6 +26,9 @@ _DUTY = re.compile(
 _MANAGES = re.compile(
     r"\b(manager|coordinator|orchestrator|supervisor|gerente|coordenadora?|orquestradora?)\b"
 )
+
+# A roster asks for every name once for each of its entries.
+_folded = lru_cache(maxsize=1024)(fold)
 
 # From the firmest sign to the weakest.
 _SIGNS: tuple[tuple[str, Callable[[Member], bool]], ...] = (
@@ -55,10 +60,11 @@ def sounds_like_a_manager(member: Member) -> bool:
 
 def named(name: str, members: Sequence[Member]) -> Member | None:
     """The agent that a manifest means by an id, a name, a file or a mention such as `@squad:id`."""
-    for wanted in (fold(name), fold(bare_name(name))):
-        for key in (lambda m: m.id, lambda m: m.file.stem, lambda m: m.name):
-            if found := [member for member in members if wanted and fold(key(member)) == wanted]:
-                return found[0]
+    wanted = [text for text in (fold(name[:300]), fold(bare_name(name[:300]))) if text]
+    for spelling in map(attrgetter, ("id", "file.stem", "name")):
+        for member in members:
+            if _folded(spelling(member)[:300]) in wanted:
+                return member
     return None
 
 

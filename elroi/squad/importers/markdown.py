@@ -13,7 +13,10 @@ from elroi.squad.importers.source import Source, is_document, is_markdown, peek
 def read_markdown(source: Source, place: Path, conversion: Conversion) -> None:
     """`place` is the folder of the agents, or the file of one."""
     files = []
-    for path in filter(is_markdown, source.walk(place) if place.is_dir() else [place]):
+    found = list(source.walk(place)) if place.is_dir() else [place]
+    if place == source.root / "agents":
+        found += [path for path in source.entries(source.root) if is_markdown(path) and is_agent(peek(path))]
+    for path in filter(is_markdown, found):
         if is_document(path):
             conversion.report.append(f"Left out {source.relative(path)}, which is documentation.")
         elif is_agent(peek(path)):

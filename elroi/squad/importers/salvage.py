@@ -12,9 +12,12 @@ from elroi.squad.yamlfile import parse_yaml
 
 _KEY = re.compile(r"""^["']?(\w[\w-]{0,80})["']?[ \t]{0,8}:(?=\s|$)""", re.MULTILINE)
 _ITEM = re.compile(r"^-[ \t]", re.MULTILINE)
-_COMMENT_LINE = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
+# Comments, and lines at column 0 that are no list items, such as a code fence or `---`.
+_STRAY_LINE = re.compile(r"^(?:[ \t]*#|[^\s-]|---).*\n?", re.MULTILINE)
 _DEEPEST = 4
 _MOST_PARTS = 400
+# Past this, what is nested stays text, which bounds the time that a thoroughly broken file can take.
+_MOST_PARSES = 2000
 
 
 @dataclass(frozen=True)
@@ -39,42 +42,46 @@ def sections(text: str) -> list[Section]:
     return [Section(name, text[a:b]) for name, a, b in zip(names, starts, ends, strict=True) if a < b]
 
 
-def salvage(text: str, wanted: Collection[str] | None = None, depth: int = 0) -> dict[str, Any]:
+def salvage(text: str, wanted: Collection[str] | None = None) -> dict[str, Any]:
     """The mapping in a text. Where it does not parse, each wanted key is read alone, or else as text."""
-    whole = _parsed(text)
-    if isinstance(whole, dict):
-        return whole
-    found: dict[str, Any] = {}
-    for section in sections(textwrap.dedent(text)):
-        if section.key and section.key not in found and (wanted is None or section.key in wanted):
-            alone = _parsed(section.text)
-            value = section.text.partition(":")[2]
-            found[section.key] = (
-                next(iter(alone.values())) if isinstance(alone, dict) else _value(value, depth)
-            )
-    return found
+    return _Salvager().mapping(text, wanted)
 
 
-def _parsed(text: str) -> Any:
-    try:
-        document = parse_yaml(text, "")
-    except SquadError:
-        return None
-    # A warning means that ' #' cut a text short.
-    return None if document.problems else document.data
+class _Salvager:
+    def __init__(self) -> None:
+        self._parses_left = _MOST_PARSES
 
+    def mapping(self, text: str, wanted: Collection[str] | None = None, depth: int = 0) -> dict[str, Any]:
+        if (whole := self._parsed(text)) is not None:
+            return whole
+        found: dict[str, Any] = {}
+        for section in sections(textwrap.dedent(text)):
+            if section.key and section.key not in found and (wanted is None or section.key in wanted):
+                alone = self._parsed(section.text)
+                value = section.text.partition(":")[2]
+                found[section.key] = next(iter(alone.values())) if alone else self._value(value, depth)
+        return found
 
-def _value(text: str, depth: int) -> Any:
-    first, _, rest = text.partition("\n")
-    first = first.strip()
-    if (not first or first.startswith("#")) and depth < _DEEPEST:
-        block = textwrap.dedent(_COMMENT_LINE.sub("", rest)).lstrip("\n")
-        if _KEY.match(block):
-            return salvage(block, depth=depth + 1)
-        if _ITEM.match(block):
-            items = [textwrap.dedent(f"  {item}") for item in _ITEM.split(block, _MOST_PARTS)[1:]]
-            return [salvage(item, depth=depth + 1) if _KEY.match(item) else _unquoted(item) for item in items]
-    return _unquoted(rest if first[:1] in ("|", ">") else text)
+    def _parsed(self, text: str) -> dict[str, Any] | None:
+        self._parses_left -= 1
+        try:
+            document = parse_yaml(text, "")
+        except SquadError:
+            return None
+        # A warning means that ' #' cut a text short.
+        return document.data if isinstance(document.data, dict) and not document.problems else None
+
+    def _value(self, text: str, depth: int) -> Any:
+        first, _, rest = text.partition("\n")
+        first = first.strip()
+        if first[:1] in ("", "#") and depth < _DEEPEST and self._parses_left > 0:
+            block = textwrap.dedent(_STRAY_LINE.sub("", rest)).lstrip("\n")
+            if _KEY.match(block):
+                return self.mapping(block, depth=depth + 1)
+            if _ITEM.match(block):
+                items = [textwrap.dedent(f"  {item}") for item in _ITEM.split(block, _MOST_PARTS)[1:]]
+                return [self.mapping(i, depth=depth + 1) if _KEY.match(i) else _unquoted(i) for i in items]
+        return _unquoted(rest if first[:1] in ("|", ">") else text)
 
 
 def _unquoted(text: str) -> str:

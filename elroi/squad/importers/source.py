@@ -8,15 +8,15 @@ from pathlib import Path
 from elroi.decoding import decode
 from elroi.errors import InputError
 from elroi.limits import MAX_SQUAD_BYTES
+from elroi.squad.importers.agent_file import is_agent
 from elroi.squad.problems import refusal
 from elroi.squad.yamlfile import read_text, unix_lines
 
 _MOST_ENTRIES = 5000
 _NOT_SOURCES = {"node_modules", "__pycache__", "__MACOSX", "venv"}
-_DOCUMENT = re.compile(
-    r"(readme|leia-?me)([-_.][a-z]{2}([-_][a-z]{2,4})?)?|"
-    r"licen[cs]e|changelog|contributing|code_of_conduct|claude|agents|skill|_?index|memory",
-    re.IGNORECASE,
+_DOCUMENT = re.compile(r"(readme|leia-?me)([-_.][a-z]{2}([-_][a-z]{2,4})?)?|skill", re.IGNORECASE)
+_USUALLY_A_DOCUMENT = re.compile(
+    r"readme.*|licen[cs]e|changelog|contributing|code_of_conduct|claude|agents|_?index", re.IGNORECASE
 )
 
 
@@ -96,5 +96,7 @@ def is_markdown(path: Path) -> bool:
 
 
 def is_document(path: Path) -> bool:
-    """A README or the like, which is never an agent."""
+    """A README is never an agent. A `changelog.md` is one only if it says so itself."""
+    if _USUALLY_A_DOCUMENT.fullmatch(path.stem) and not is_agent(peek(path)):
+        return True
     return bool(_DOCUMENT.fullmatch(path.stem))

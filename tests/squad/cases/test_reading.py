@@ -40,6 +40,7 @@ def test_any_encoding_and_line_ending_reads_the_same(encoding, ending):
         ("c.json", json.dumps({"cases": JSON}, indent=1)),
         ("c.json", "\n\n".join(map(json.dumps, JSON))),
         ("c.jsonl", json.dumps(JSON, indent=2)),
+        ("c.json", f"```json\n{json.dumps(JSON)}\n```\n"),
         ("stdin", "\n".join(map(json.dumps, JSON))),
     ],
 )
@@ -106,6 +107,8 @@ def test_checks_come_from_a_cell_or_from_columns_of_their_own():
         ("c.json", '[{"prompt": "a", "prompt": "b"}]', "stands twice"),
         ("c.json", '["a", {"expected": "b"}]', "case 2: This case has no prompt"),
         ("c.json", "[" * 100_000, "nested too deeply"),
+        ("c.jsonl", "null\n" * 30_000, "limit of 10,000 cases"),
+        ("c.csv", "prompt" + "\n" * 3_000_000, "10,000 cases"),
         ("c.txt", "%PDF-1.7", "not a text file"),
         ("c.txt", "x" * (2**20 + 1), "limit of 1 MB"),
     ],

@@ -66,6 +66,7 @@ def test_a_formula_gives_its_saved_result():
         ),
         (lambda: workbook(A=[["a", "b"]]), "row 1: There are several columns"),
         (lambda: workbook(A=[["prompt", "expected"], [None, "b"]]), "row 2: This case has no prompt"),
+        (lambda: patched(ONE, b"</row>", b"<c/>" * 400_000 + b"</row>"), "Once unpacked"),
         (lambda: FORMULA, "row 3: A formula has no saved result"),
         (lambda: ONE[:-200], "not a readable Excel workbook"),
         (lambda: patched(ONE, b"</sheetData>", b"<row"), "not a readable Excel workbook"),

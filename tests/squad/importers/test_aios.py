@@ -50,7 +50,7 @@ def test_an_agent_is_recovered_from_invalid_yaml_and_keeps_all_its_text(tree):
     [agent] = squad.agents
     assert (agent.id, agent.name, agent.model) == ("editor", "Edite", "fast")
     assert agent.short_description == "Use for: cutting drafts"
-    assert agent.description == f"{BROKEN}\n{WORK_NOTE}"
+    assert agent.description == f"{BROKEN.strip()}\n\n{WORK_NOTE}"
 
 
 def test_a_plain_agent_takes_its_name_and_mission_from_its_headings(tree):
@@ -104,7 +104,12 @@ def test_a_manager_is_supplied_where_no_lead_is_clear(tree, agents):
 
 
 @pytest.mark.parametrize(
-    "gate", ["quality_gate:\n  min_axioma_score: 85", "squad:\n  Quality_Gate: {min_axioma_score: '85'}"]
+    "gate",
+    [
+        "quality_gate:\n  min_axioma_score: 85",
+        "```yaml\nquality_gate:\n  min_axioma_score: 85\n```\n",
+        "squad:\n  Quality_Gate: {min_axioma_score: '85'}",
+    ],
 )
 def test_the_minimum_score_is_kept(tree, gate):
     assert load_squad(tree({"config.yml": gate, **PAIR})).quality_gate.min_axioma_score == 85
@@ -116,6 +121,10 @@ def test_a_bad_minimum_score_is_an_error_on_its_line(tree, score):
         -1:
     ]
     assert (problem.severity, problem.line) == ("error", 2)
+
+
+def test_a_misplaced_minimum_score_is_not_dropped_in_silence(tree):
+    assert "is not used" in messages(tree({"squad.yaml": "quality:\n  min_axioma_score: 85", **PAIR}))
 
 
 def test_the_files_are_trusted_over_the_roster(tree):

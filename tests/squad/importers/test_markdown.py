@@ -23,6 +23,11 @@ def test_subfolders_are_read_and_documents_are_not(tree):
     assert any(problem.file.endswith("notes.md") for problem in convert(folder).problems)
 
 
+def test_an_agent_is_not_lost_for_its_name_or_its_place(tree):
+    files = {"agents/changelog.md": agent("changelog"), "agents/LICENSE.md": "MIT", "lead.md": agent("lead")}
+    assert [found.id for found in load_squad(tree(files)).agents] == ["lead", "changelog"]
+
+
 @pytest.mark.parametrize("given", ["", ".claude", ".claude/agents"])
 def test_a_project_or_its_agents_folder_may_be_given(tree, given):
     squad = load_squad(tree({".claude/agents/coder.md": agent("coder"), "src/x.md": "x"}, "shop") / given)
