@@ -1,0 +1,89 @@
+"""A result as rows of plain text, the same on the page, in the terminal and in exports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from elroi import units
+from elroi.analysis.comparison.result import Comparison
+from elroi.analysis.comparison.summaries import Summary
+from elroi.analysis.comparison.verdicts import call_of, percent, signed
+
+FAILURES = {"rejected": "poor answer", "error": "error", "outage": "outage"}
+NOTHING = "–"
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: str
+    note: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.note})" if self.note else self.value
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Figure]]
+
+
+def variants_table(result: Comparison) -> Table:
+    header = ("Variant", "Pass rate", "First score", "Final score", "Attempts", "Tokens a run", "Cost a run")
+    rows = [[Figure(name), *_figures(s)] for name, s in zip(result.names, result.summaries, strict=True)]
+    return Table((*header, "Median latency", "Failures"), rows)
+
+
+def differences_table(result: Comparison) -> Table:
+    rows = []
+    for each in result.differences:
+        interval = " to ".join(map(signed, each.interval)) if each.interval else NOTHING
+        p = NOTHING if each.p_holm is None else "< 0.001" if each.p_holm < 0.001 else f"{each.p_holm:.3f}"
+        mean = NOTHING if each.mean is None else signed(each.mean)
+        names = result.names[each.other], result.names[each.base]
+        cells = (*names, mean, interval, f"{each.cases:,}", p, call_of(each) or "no verdict")
+        rows.append([Figure(text) for text in cells])
+    return Table(("Variant", "Against", "Points", "95% interval", "Cases", "p (Holm)", "Verdict"), rows)
+
+
+def cell_figure(cell: Summary) -> Figure:
+    """The mean first-attempt score of a case, and how its runs ended."""
+    if not cell.runs:
+        return Figure(NOTHING)
+    score = cell.mean_first_score
+    ending = failures(cell) or ("passed" if cell.runs == 1 else f"{cell.runs} passed")
+    return Figure("no score" if score is None else units.score(score), ending)
+
+
+def failures(summary: Summary) -> str:
+    counts = ((summary.count(outcome), noun) for outcome, noun in FAILURES.items())
+    return ", ".join(units.plural(count, noun) for count, noun in counts if count)
+
+
+def _figures(summary: Summary) -> list[Figure]:
+    if not summary.runs:
+        return [Figure(NOTHING)] * 8
+    about = "≈" if summary.estimated and summary.cost is not None else ""
+    p95 = summary.p95_latency_ms
+    return [
+        Figure(percent(summary.pass_rate), f"{summary.passed:,} of {summary.runs:,}"),
+        Figure(units.score(summary.mean_first_score), _range(summary.first_scores, summary.runs)),
+        Figure(units.score(summary.mean_score), _range(summary.scores, summary.runs)),
+        Figure(NOTHING if summary.mean_attempts is None else f"{round(summary.mean_attempts, 2):g}"),
+        Figure(units.tokens(summary.mean_tokens, summary.estimated)),
+        Figure(
+            about + units.cost(summary.mean_cost),
+            "" if summary.cost is None else f"{units.cost(summary.cost)} in all",
+        ),
+        Figure(
+            units.duration(summary.median_latency_ms), "" if p95 is None else f"p95 {units.duration(p95)}"
+        ),
+        Figure(failures(summary) or "none"),
+    ]
+
+
+def _range(scores: Sequence[float], runs: int) -> str:
+    if not scores:
+        return ""
+    span = f"{units.score(min(scores))}–{units.score(max(scores))}" if min(scores) < max(scores) else ""
+    unscored = f"{runs - len(scores):,} unscored" if len(scores) < runs else ""
+    return ", ".join(filter(None, (span, unscored)))

@@ -1,0 +1,116 @@
+"""What `elroi compare` and `elroi test` share: their flags, their cases, progress and output files."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from elroi.cli import options
+from elroi.cli.console import say, show, show_table
+from elroi.errors import InputError
+
+if TYPE_CHECKING:
+    from elroi.analysis.comparison.tables import Table
+    from elroi.service.experiments.work import Work
+    from elroi.squad.cases import Case
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+_REPORT_SECONDS = 2.0
+
+
+def _use_queue(context: click.Context, parameter: click.Parameter, value: bool) -> None:
+    if value:
+        os.environ["ELROI_QUEUE"] = "1"
+
+
+def shared_options(command: F) -> F:
+    flags = (
+        click.option(
+            "--cases", "cases_file", type=FILE, help="A file of cases. By default, the squad's own."
+        ),
+        click.option("--trials", type=int, metavar="N", help="Runs of each case. By default 1."),
+        click.option(
+            "--judge", type=options.TEXT, metavar="MODEL", help="The judge. By default, the squad's."
+        ),
+        click.option(
+            "--concurrency",
+            type=int,
+            metavar="N",
+            help="The most runs that use a provider at once. By default 8.",
+        ),
+        click.option("--max-cost", type=float, metavar="USD", help="Stop rather than spend more than this."),
+        click.option(
+            "--queue", is_flag=True, expose_value=False, callback=_use_queue, help="Hand the runs to workers."
+        ),
+        options.var_option,
+        options.squads_option,
+        options.json_option,
+    )
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def cases_of(squad: str, squads: Path | None, file: Path | None) -> list[Case]:
+    from elroi.squad.cases import find_cases_file, read_cases
+    from elroi.squad.library import squad_path
+
+    file = file or find_cases_file(squad_path(squad, squads))
+    if file is None:
+        raise InputError(f"The squad {squad} has no cases. Put a cases.yaml beside it, or give --cases FILE.")
+    return read_cases(file)
+
+
+def follow(work: Work) -> None:
+    """Report progress until the work ends. Ctrl-C stops it, and keeps what is done."""
+    from elroi.service.experiments import control, reading
+
+    said = 0
+    try:
+        while not work.wait(_REPORT_SECONDS):
+            progress = reading.progress(work.id)
+            if progress.done != said:
+                said = progress.done
+                # A closed pipe must not take the experiment down with it.
+                with suppress(OSError):
+                    say(progress.sentence)
+    except KeyboardInterrupt:
+        say("Stopping…")
+        control.stop(work.id)
+        while reading.find(work.id).live:
+            time.sleep(0.05)
+
+
+def require_writable(file: Path | None) -> None:
+    """Before anything is spent. A missing folder is made."""
+    from elroi.squad.storage import writing
+
+    if file:
+        with writing(f"write {file}"):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(file if file.exists() else file.parent, os.W_OK):
+            raise InputError(f"Cannot write {file}. Check the permissions, or choose another place.")
+
+
+def write_file(file: Path, data: bytes) -> None:
+    from elroi.squad.storage import writing
+
+    with writing(f"write {file}"):
+        file.write_bytes(data)
+    say(f"Wrote {file}")
+
+
+def print_table(table: Table, *, turned: bool = False) -> None:
+    """`turned` makes each row a column, which suits a few rows of many figures."""
+    lines = [list(table.header), *([str(figure) for figure in row] for row in table.rows)]
+    header, *rows = [list(column) for column in zip(*lines, strict=True)] if turned else lines
+    show_table(header, rows)
+    show()

@@ -1,0 +1,1 @@
+"""Designs experiments, drives them outside any page, and reads them back."""

@@ -1,0 +1,80 @@
+"""Reads experiments back, finished or not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from elroi import units
+from elroi.analysis.comparison.result import Comparison
+from elroi.errors import NotFoundError
+from elroi.store import experiments, trials
+from elroi.store.database import open_database
+from elroi.store.experiment_records import Experiment, Trial, TrialText
+from elroi.text import excerpt
+
+
+@dataclass(frozen=True)
+class Progress:
+    experiment: Experiment
+    done: int
+    total: int
+    """Runs, or else the answers that are being judged again."""
+    spent: float
+
+    @property
+    def sentence(self) -> str:
+        experiment, count = self.experiment, f"{self.done:,} of {self.total:,}"
+        if experiment.judging:
+            return f"{count} answers judged by {experiment.judging}"
+        pieces = [f"{count} runs"]
+        if self.spent:
+            cap = f" of {units.cost(experiment.max_cost)}" if experiment.max_cost else ""
+            pieces.append(f"{units.cost(self.spent)}{cap} spent")
+        if experiment.seconds_left:
+            pieces.append(f"about {_rounded(experiment.seconds_left)} left")
+        return " · ".join(pieces)
+
+
+def find(name: str) -> Experiment:
+    return experiments.find_experiment(open_database(), name)
+
+
+def recent(limit: int = 50, offset: int = 0) -> list[Experiment]:
+    return experiments.list_experiments(open_database(), limit, offset)
+
+
+def progress(name: str) -> Progress:
+    database, experiment = open_database(), find(name)
+    if experiment.judging:
+        judged = trials.other_judges(database, experiment.id).get(experiment.judging, 0)
+        return Progress(experiment, judged, trials.count_scored(database, experiment.id), 0)
+    return Progress(experiment, experiment.done, experiment.total, trials.spent(database, experiment.id))
+
+
+def load(name: str, judge: str | None = None) -> Comparison:
+    """With `judge`, the scores are those that this model gave when it judged the answers again."""
+    database, experiment = open_database(), find(name)
+    design = experiments.load_design(database, experiment.id)
+    result = Comparison(
+        experiment,
+        design,
+        experiments.load_cases(database, experiment.id),
+        trials.load_trials(database, experiment.id),
+        design.judge,
+        trials.other_judges(database, experiment.id),
+    )
+    if judge is None or judge == design.judge:
+        return result
+    if judge not in result.other_judges:
+        known = ", ".join(filter(None, (design.judge, *result.other_judges))) or "none"
+        raise NotFoundError(f"{excerpt(judge)} has not judged this experiment. Its judges are: {known}.")
+    return result.judged_by(judge, trials.load_rescores(database, experiment.id, judge))
+
+
+def texts(result: Comparison, wanted: Sequence[Trial] | None = None) -> Iterator[tuple[Trial, TrialText]]:
+    """The answers of some trials, by default all, read a few at a time."""
+    chosen = result.trials if wanted is None else wanted
+    return trials.with_texts(open_database(), chosen, result.judge if result.rejudged else None)
+
+
+def _rounded(seconds: float) -> str:
+    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60):,} min"

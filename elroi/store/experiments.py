@@ -1,0 +1,208 @@
+"""Stores experiments, finds them, and lets one process at a time drive each."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+from uuid import uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import Row, func, select
+
+from elroi.errors import InputError, NotFoundError, StoreError
+from elroi.squad.cases.case import Case
+from elroi.store import owners
+from elroi.store.database import Database
+from elroi.store.experiment_records import FORMAT, Design, Experiment, Status
+from elroi.store.projection import cell
+from elroi.store.tables.experiments import experiment_cases, experiments, trials
+from elroi.text import excerpt
+
+_ID_START = re.compile(r"[0-9a-f-]{4,36}")
+_DONE = select(func.count()).where(trials.c.experiment_id == experiments.c.id).scalar_subquery()
+_STATE = [column for column in experiments.c if column.name != "design"]
+
+
+def create_experiment(
+    database: Database, design: Design, cases: Sequence[Case], *, concurrency: int, max_cost: float | None
+) -> str:
+    """It is stored at rest, with no driver."""
+    experiment_id = str(uuid4())
+    row = {
+        "id": experiment_id,
+        "created_at": time.time(),
+        "kind": design.kind,
+        "name": cell(design.name),
+        "simulated": design.simulated,
+        "total": len(design.variants) * len(cases) * design.trials,
+        "design": _dump(design),
+        "concurrency": concurrency,
+        "max_cost": max_cost,
+        "status": "stopped",
+        "stopping": False,
+    }
+    rows = [{"experiment_id": experiment_id, "position": i, "data": _dump(c)} for i, c in enumerate(cases)]
+    with database.write() as connection:
+        connection.execute(experiments.insert(), row)
+        connection.execute(experiment_cases.insert(), rows)
+    return experiment_id
+
+
+def find_experiment(database: Database, name: str) -> Experiment:
+    """The one experiment whose id is, or starts with, `name`."""
+    start = name.strip().lower()
+    found = (
+        _select(database, experiments.c.id.like(f"{start}%"), limit=2) if _ID_START.fullmatch(start) else []
+    )
+    if len(found) > 1:
+        raise NotFoundError(f"Several experiments have an id that starts with {start}. Give more of the id.")
+    if not found:
+        raise _missing(name)
+    return found[0]
+
+
+def list_experiments(database: Database, limit: int = 50, offset: int = 0) -> list[Experiment]:
+    """Newest first."""
+    return _select(database, limit=limit, offset=offset)
+
+
+def load_design(database: Database, experiment_id: str) -> Design:
+    with database.read() as connection:
+        text = connection.scalar(select(experiments.c.design).where(experiments.c.id == experiment_id))
+    if text is None:
+        raise _missing(experiment_id)
+    try:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
+            raise StoreError(
+                f"Experiment {experiment_id[:8]} was stored by a newer Elroi. Upgrade to open it."
+            )
+        return Design.model_validate(data)
+    except (ValueError, LookupError, TypeError):
+        raise _damaged(experiment_id) from None
+
+
+def load_cases(database: Database, experiment_id: str) -> list[Case]:
+    query = select(experiment_cases.c.data).where(experiment_cases.c.experiment_id == experiment_id)
+    with database.read() as connection:
+        rows = connection.scalars(query.order_by(experiment_cases.c.position))
+        try:
+            return [Case.model_validate_json(data) for data in rows]
+        except ValueError:
+            raise _damaged(experiment_id) from None
+
+
+def claim(database: Database, experiment_id: str, *, judging: str | None = None, **settings: Any) -> str:
+    """Become its only driver, and return the token that says so. `settings` are `concurrency`, `max_cost`."""
+    this, owner = experiments.c.id == experiment_id, owners.new_owner()
+    changes = {"owner": owner, "heartbeat": database.now, "stopping": False, "note": None, "judging": judging}
+    if judging is None:
+        changes |= {"status": "running", "resumed_at": database.now, "done_before": _DONE, **settings}
+    try:
+        with database.write() as connection:
+            holder = select(experiments.c.owner, database.now - experiments.c.heartbeat).where(this)
+            row = connection.execute(holder.with_for_update()).first()
+            if row is None:
+                raise _missing(experiment_id)
+            if not owners.is_gone(*row):
+                raise InputError(
+                    f"Experiment {experiment_id[:8]} is at work already. Wait for it, or stop it."
+                )
+            connection.execute(experiments.update().where(this).values(changes))
+    except BaseException:
+        owners.release(owner)
+        raise
+    return owner
+
+
+def beat(database: Database, experiment_id: str, owner: str) -> bool | None:
+    """Say that the driver is alive, and learn whether it is asked to stop. None: it is the driver no more."""
+    mine = experiments.update().where(experiments.c.id == experiment_id, experiments.c.owner == owner)
+    with database.write() as connection:
+        stopping: bool | None = connection.scalar(
+            mine.values(heartbeat=database.now).returning(experiments.c.stopping)
+        )
+    return stopping
+
+
+def release(
+    database: Database, experiment_id: str, owner: str, status: Status | None, note: str = ""
+) -> None:
+    """With no `status`, the experiment keeps the one that it has."""
+    mine = experiments.update().where(experiments.c.id == experiment_id, experiments.c.owner == owner)
+    changes = {"owner": None, "stopping": False, "judging": None, "note": cell(note) or None}
+    try:
+        with database.write() as connection:
+            connection.execute(mine.values(changes | ({"status": status} if status else {})))
+    finally:
+        owners.release(owner)
+
+
+def ask_to_stop(database: Database, experiment_id: str) -> None:
+    driven = experiments.update().where(experiments.c.id == experiment_id, experiments.c.owner.is_not(None))
+    with database.write() as connection:
+        connection.execute(driven.values(stopping=True))
+
+
+def delete_experiment(database: Database, experiment_id: str) -> None:
+    """Its runs stay."""
+    owner = claim(database, experiment_id)
+    try:
+        with database.write() as connection:
+            connection.execute(experiments.delete().where(experiments.c.id == experiment_id))
+    finally:
+        owners.release(owner)
+
+
+def _select(database: Database, *conditions: Any, limit: int, offset: int = 0) -> list[Experiment]:
+    query = select(*_STATE, _DONE.label("done"), database.now.label("now")).where(*conditions)
+    query = query.order_by(experiments.c.created_at.desc()).limit(limit).offset(offset)
+    with database.read() as connection:
+        rows = connection.execute(query).all()
+        gone = [row.owner for row in rows if row.owner and owners.is_gone(row.owner, row.now - row.heartbeat)]
+        if gone:
+            # A driver that has only just finished is gone too, but has said how it ended.
+            rows = connection.execute(query).all()
+    return [_experiment(row, driven=row.owner is not None and row.owner not in gone) for row in rows]
+
+
+def _experiment(row: Row[*tuple[Any, ...]], *, driven: bool) -> Experiment:
+    status, seconds_left = row.status, None
+    if driven and row.judging:
+        status = "judging"
+    elif not driven and status == "running":
+        status = "done" if row.done >= row.total else "interrupted"
+    elif driven and row.done > row.done_before:
+        seconds_left = (row.now - row.resumed_at) / (row.done - row.done_before) * (row.total - row.done)
+    return Experiment(
+        id=row.id,
+        created_at=row.created_at,
+        kind=row.kind,
+        name=row.name,
+        simulated=row.simulated,
+        total=row.total,
+        done=row.done,
+        concurrency=row.concurrency,
+        max_cost=row.max_cost,
+        status=status,
+        note=row.note or "",
+        judging=row.judging if driven else None,
+        stopping=driven and row.stopping,
+        seconds_left=seconds_left,
+    )
+
+
+def _dump(record: BaseModel) -> str:
+    # Defaults are written out, so that a later release's defaults cannot change a stored experiment.
+    return cell(json.dumps(record.model_dump(), ensure_ascii=False, default=str))
+
+
+def _missing(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no experiment {excerpt(name)}. `elroi compare --list` lists them.")
+
+
+def _damaged(experiment_id: str) -> StoreError:
+    return StoreError(
+        f"The record of experiment {experiment_id[:8]} is damaged. Restore a backup of the database."
+    )

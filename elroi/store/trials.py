@@ -1,0 +1,101 @@
+"""An experiment's finished trials, people's marks on them, and other judges' scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, fields
+
+from sqlalchemy import func, select
+
+from elroi.store.database import Database
+from elroi.store.experiment_records import Rescore, Trial, TrialText
+from elroi.store.projection import cell
+from elroi.store.tables.experiments import rescores, trials
+from elroi.store.tables.runs import runs
+
+_AT_ONCE = 200
+
+
+def save_trials(database: Database, experiment_id: str, results: Sequence[tuple[Trial, TrialText]]) -> None:
+    rows = [
+        {"experiment_id": experiment_id, **asdict(trial), **{k: cell(v) for k, v in asdict(text).items()}}
+        for trial, text in results
+    ]
+    with database.write() as connection:
+        connection.execute(database.insert_new(trials), rows)
+
+
+def load_trials(database: Database, experiment_id: str) -> list[Trial]:
+    query = select(*(trials.c[field.name] for field in fields(Trial)))
+    query = query.where(trials.c.experiment_id == experiment_id)
+    with database.read() as connection:
+        rows = connection.execute(query.order_by(trials.c.case_index, trials.c.variant, trials.c["repeat"]))
+        return [Trial(*row) for row in rows]
+
+
+def with_texts(
+    database: Database, wanted: Sequence[Trial], judge: str | None = None
+) -> Iterator[tuple[Trial, TrialText]]:
+    """A few at a time. With `judge`, the feedback is that model's."""
+    feedback = trials.c.feedback if judge is None else func.coalesce(rescores.c.feedback, "")
+    source = trials.outerjoin(rescores, (rescores.c.run_id == trials.c.run_id) & (rescores.c.judge == judge))
+    query = select(trials.c.run_id, trials.c.answer, feedback, trials.c.reason).select_from(source)
+    for start in range(0, len(wanted), _AT_ONCE):
+        some = wanted[start : start + _AT_ONCE]
+        with database.read() as connection:
+            rows = connection.execute(query.where(trials.c.run_id.in_([trial.run_id for trial in some])))
+            texts = {run_id: TrialText(*rest) for run_id, *rest in rows}
+        yield from ((trial, texts[trial.run_id]) for trial in some if trial.run_id in texts)
+
+
+def set_mark(database: Database, run_id: str, good: bool | None) -> None:
+    with database.write() as connection:
+        connection.execute(trials.update().where(trials.c.run_id == run_id).values(mark=good))
+
+
+def spent(database: Database, experiment_id: str) -> float:
+    """The known cost of its runs in dollars, those that were stopped halfway included."""
+    finished = select(func.sum(trials.c.cost)).where(trials.c.experiment_id == experiment_id)
+    with database.read() as connection:
+        total: float = connection.scalar(finished) or 0.0
+    return total + sum(unfinished_runs(database, experiment_id).values())
+
+
+def unfinished_runs(database: Database, experiment_id: str) -> dict[str, float]:
+    """The runs that began and have no result yet, each with its known cost when it last came to rest."""
+    has_result = select(trials.c.run_id).where(trials.c.run_id == runs.c.id).exists()
+    # A fork of a trial's run is somebody's own work.
+    query = select(runs.c.id, runs.c.cost).where(
+        runs.c.experiment_id == experiment_id, runs.c.parent_id.is_(None), ~has_result
+    )
+    with database.read() as connection:
+        return {run_id: cost or 0.0 for run_id, cost in connection.execute(query)}
+
+
+def count_scored(database: Database, experiment_id: str) -> int:
+    scored = (
+        trials.c.experiment_id == experiment_id,
+        trials.c.score.is_not(None),
+        trials.c.outcome != "edited",
+    )
+    with database.read() as connection:
+        return connection.scalar(select(func.count()).where(*scored)) or 0
+
+
+def save_rescore(database: Database, judge: str, rescore: Rescore) -> None:
+    row = asdict(rescore) | {"judge": judge, "feedback": cell(rescore.feedback)}
+    with database.write() as connection:
+        connection.execute(database.insert_new(rescores), row)
+
+
+def load_rescores(database: Database, experiment_id: str, judge: str) -> dict[str, Rescore]:
+    query = select(*(rescores.c[field.name] for field in fields(Rescore))).join(trials)
+    query = query.where(trials.c.experiment_id == experiment_id, rescores.c.judge == judge)
+    with database.read() as connection:
+        return {row.run_id: Rescore(*row) for row in connection.execute(query)}
+
+
+def other_judges(database: Database, experiment_id: str) -> dict[str, int]:
+    """Each model that has judged the stored answers again, and how many of them."""
+    query = select(rescores.c.judge, func.count()).join(trials).where(trials.c.experiment_id == experiment_id)
+    with database.read() as connection:
+        rows = connection.execute(query.group_by(rescores.c.judge).order_by(rescores.c.judge))
+        return {row[0]: row[1] for row in rows}
