@@ -1,0 +1,204 @@
+"""How two runs differ, and where they first part ways."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from elroi import units
+from elroi.analysis.outcome import final_answer, final_attempt
+from elroi.analysis.stages import Side, Stage, stages
+from elroi.analysis.word_diff import TextDiff
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Trace
+
+_AGENT_FIELDS = {"description": "persona", "short_description": "short description"}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A fork's reused calls are in none of its tokens, time and cost."""
+
+    score: float | None
+    tokens: int
+    estimated: bool
+    latency_ms: float | None
+    cost_usd: float | None
+    calls: int
+    reused_calls: int
+    attempts: int
+
+
+@dataclass(frozen=True)
+class RunDiff:
+    a: Trace
+    b: Trace
+    setup: list[TextDiff]
+    """What differs in the request, the squad and the choice of models."""
+    stages: list[Stage]
+    divergence: Stage | None
+    """The first stage that differs. None where the runs did the same."""
+    answer: TextDiff
+
+
+def diff_runs(a: Trace, b: Trace) -> RunDiff:
+    """Texts are compared word by word only when their `pieces` are asked for."""
+    old, new = dict(_setup(a)), dict(_setup(b))
+    setup = (TextDiff(label, old.get(label), new.get(label)) for label in old | new)
+    lined_up = stages(a, b)
+    return RunDiff(
+        a,
+        b,
+        [each for each in setup if each.changed],
+        lined_up,
+        _divergence(lined_up),
+        TextDiff("Answer", final_answer(a), final_answer(b)),
+    )
+
+
+def figures(trace: Trace) -> Figures:
+    totals, attempt = add_up(trace.calls.values()), final_attempt(trace)
+    return Figures(
+        score=attempt.score if attempt else None,
+        tokens=totals.tokens,
+        estimated=totals.estimated,
+        latency_ms=trace.root.latency_ms,
+        cost_usd=totals.cost,
+        calls=totals.calls,
+        reused_calls=len(trace.calls) - totals.calls,
+        attempts=len(trace.root.attempts),
+    )
+
+
+def figures_in_words(trace: Trace) -> dict[str, str]:
+    found = figures(trace)
+    return {
+        "Score": units.score(found.score),
+        "Calls": f"{found.calls:,}",
+        "Tokens": units.tokens(found.tokens, found.estimated),
+        "Time": units.duration(found.latency_ms),
+        "Cost": "none" if trace.simulated and not found.cost_usd else units.cost(found.cost_usd),
+    }
+
+
+def explain_divergence(diff: RunDiff) -> str:
+    stage = diff.divergence
+    if stage is None:
+        return "The runs did the same, word for word."
+    where = stage.title + (f", attempt {stage.attempt}" if diff.stages[-1].attempt > 1 else "")
+    if stage.a is None or stage.b is None:
+        return f"{where} is only in run {(diff.b if stage.b else diff.a).run_id[:8]}."
+    if stage.a.by_person or stage.b.by_person:
+        return f"{where}: a person edited its {stage.output.label.lower()}."
+    causes = [f"another {name}" for name in ("agent", "model") if name in stage.differences]
+    if changed := [segment.label for segment in stage.context if segment.changed]:
+        causes.append(f"another context ({', '.join(changed[:3])}{', …' * (len(changed) > 3)})")
+    if None in (stage.a.text, stage.b.text):
+        return f"{where} gave no output in one of the runs."
+    if not causes:
+        return f"{where} had the same context and model, and wrote something else."
+    return f"{where} had {' and '.join(causes)}."
+
+
+def _divergence(lined_up: list[Stage]) -> Stage | None:
+    differing = [stage for stage in lined_up if stage.differences and not _only_reworded(stage)]
+    # Two models that have so far written the same have not parted ways.
+    said_otherwise = (stage for stage in differing if stage.differences != ["model"])
+    return next(said_otherwise, differing[0] if differing else None)
+
+
+def _only_reworded(stage: Stage) -> bool:
+    """A step's new instruction shows in the plan too, but it was that step that a person changed."""
+    if stage.kind != "plan" or stage.differences != ["output"] or not (stage.a and stage.b):
+        return False
+    old, new = stage.a.call, stage.b.call
+    if not (old and new and old.output == new.output and len(old.attempt.steps) == len(new.attempt.steps)):
+        return False
+    pairs = zip(old.attempt.steps, new.attempt.steps, strict=True)
+    return all(
+        x.instruction == y.instruction or "instruction" in x.edits | y.edits for x, y in pairs
+    ) and any("instruction" in step.edits for step in (*old.attempt.steps, *new.attempt.steps))
+
+
+def _setup(trace: Trace) -> Iterator[tuple[str, str]]:
+    spec, squad = trace.spec, trace.squad
+    yield "Request", spec.prompt
+    if spec.conversation and spec.conversation.turns:
+        yield "Earlier turns", "\n\n".join(f"{t.request}\n{t.answer}" for t in spec.conversation.turns)
+    yield from _fields("Chosen", {"models": spec.models, "options": spec.options})
+    yield from _fields("Squad", squad.model_dump(mode="json", include={"name", "lead", "model", "limits"}))
+    yield from _fields(
+        "Quality gate", squad.quality_gate.model_dump(mode="json") if squad.quality_gate else {}
+    )
+    for agent in squad.agents:
+        fields = agent.model_dump(mode="json", exclude={"id"}, exclude_defaults=True)
+        yield from _fields(
+            f"Agent {agent.id}", {_AGENT_FIELDS.get(k, k): value for k, value in fields.items()}
+        )
+
+
+def _fields(owner: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if value not in (None, "", [], {}):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+            yield f"{owner}: {name}", text
+
+
+def describe_diff(diff: RunDiff) -> dict[str, Any]:
+    """What `elroi diff --json` prints."""
+    first = diff.divergence
+    return {
+        "a": _run(diff.a),
+        "b": _run(diff.b),
+        "simulated": diff.a.simulated or diff.b.simulated,
+        "divergence": _place(first) | {"explanation": explain_divergence(diff)} if first else None,
+        "setup": [_text(each) for each in diff.setup],
+        "answer": _text(diff.answer),
+        "stages": [
+            _place(stage)
+            | {
+                "a": _side(stage.a),
+                "b": _side(stage.b),
+                "output": _text(stage.output),
+                "context": [_text(segment) for segment in stage.context if segment.changed],
+            }
+            for stage in diff.stages
+        ],
+    }
+
+
+def _run(trace: Trace) -> dict[str, Any]:
+    facts = {"status": trace.status, "simulated": trace.simulated, "edited": trace.edited}
+    return {"request_id": trace.run_id, "squad_id": trace.squad.id, **facts, **asdict(figures(trace))}
+
+
+def _place(stage: Stage) -> dict[str, Any]:
+    return {
+        "kind": stage.kind,
+        "step": stage.execution.id or None,
+        "attempt": stage.attempt,
+        "agent": stage.execution.agent.id,
+        "differences": stage.differences,
+    }
+
+
+def _side(side: Side | None) -> dict[str, Any] | None:
+    if side is None:
+        return None
+    return {
+        "step": side.execution.id or None,
+        "agent": side.execution.agent.id,
+        "model": side.model,
+        "reused": side.reused,
+        "edited": side.by_person,
+        "tokens": side.totals.tokens,
+        "cost_usd": side.totals.cost,
+    }
+
+
+def _text(diff: TextDiff) -> dict[str, Any]:
+    return {
+        "label": diff.label,
+        "changed": diff.changed,
+        "pieces": [piece._asdict() for piece in diff.pieces],
+    }

@@ -1,0 +1,182 @@
+"""What is worth a second look in a run, read from its trace alone."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from elroi import units
+from elroi.analysis.matching import UNSPACED
+from elroi.analysis.outcome import final_attempt, kept_steps, last_call, step_name
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Call, Execution, Trace
+from elroi.text import excerpt, fold, unaccented
+
+HintKind = Literal[
+    "cut_off",
+    "tool_error",
+    "unusable_reply",
+    "unused_output",
+    "repeated_instruction",
+    "slow_step",
+    "costly_step",
+    "idle_agent",
+]
+
+_TERM = re.compile(rf"[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]{{4,}}")
+_DOMINANT_SHARE = 0.5
+_NOTICEABLE_MS = 200
+_USED_SHARE = 0.1
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Hint:
+    kind: HintKind
+    finding: str
+    advice: str
+    steps: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    call: str | None = None
+    """The key of the call to look at."""
+
+
+def hints(trace: Trace) -> list[Hint]:
+    """Faults first, then waste."""
+    finders = (_faulty_calls, _unused_outputs, _repeated_instructions, _dominant_steps, _idle_agents)
+    return [hint for find in finders for hint in find(trace)]
+
+
+def describe_hints(trace: Trace) -> dict[str, Any]:
+    """What `elroi hints --json` prints."""
+    return {
+        "request_id": trace.run_id,
+        "simulated": trace.simulated,
+        "hints": [vars(h) for h in hints(trace)],
+    }
+
+
+def _faulty_calls(trace: Trace) -> Iterator[Hint]:
+    for call in trace.calls.values():
+        if call.reused_from and call.reused_from.startswith(trace.run_id):
+            continue
+        step = call.execution
+        who = f"The judge of {step_name(step) or 'the answer'}" if call.kind == "judge" else _who(step)
+        if call.cut_off:
+            advice = "Raise max_tokens in the agent's options, or ask for less."
+            yield _about("cut_off", f"{who} was cut off by its token limit.", advice, [step], call)
+        elif call.unusable:
+            finding = f"{who} gave a reply that could not be used: {excerpt(call.unusable, 160)}"
+            yield _about(
+                "unusable_reply", finding, "If it happens often, try a stronger model.", [step], call
+            )
+        for use in call.tools.values():
+            if use.is_error:
+                finding = (
+                    f"{who} got an error from {excerpt(use.request.name)}: {excerpt(use.result or '', 160)}"
+                )
+                yield _about(
+                    "tool_error", finding, "Check whether it made up for it by guessing.", [step], call
+                )
+
+
+def _unused_outputs(trace: Trace) -> Iterator[Hint]:
+    """A manager is shown every step's output, so only its words can tell whether it used one."""
+    final, asked = final_attempt(trace), _terms(trace.spec.prompt)
+    for step in kept_steps(trace):
+        within = step.within
+        if not (within and within.answer and step.output and step.lineage[1].within is final):
+            continue
+        own = _terms(step.output) - asked - _terms(step.instruction)
+        if not own or any(step.id in other.depends_on for other in within.steps):
+            continue
+        readers = [within.answer.output, *(s.output or "" for s in within.steps if step in s.inputs)]
+        written = [_terms(text) - asked for text in readers]
+        if all(len(own & terms) <= _USED_SHARE * min(len(own), len(terms)) for terms in written):
+            finding = (
+                f"Nothing seems to use the output of {_who(step)}: no step depends on it, and "
+                f"{within.execution.agent.name} took up almost none of its words."
+            )
+            yield _about("unused_output", finding, "Tell the manager when this agent is not needed.", [step])
+
+
+def _repeated_instructions(trace: Trace) -> Iterator[Hint]:
+    alike: dict[tuple[int, str], list[Execution]] = {}
+    for step in kept_steps(trace):
+        alike.setdefault((step.run_attempt, fold(step.instruction) or step.instruction), []).append(step)
+    for steps in alike.values():
+        if len(steps) > 1:
+            names = _listed([step_name(step) for step in steps])
+            finding = f"Steps {names} have the same instruction: “{excerpt(steps[0].instruction)}”"
+            advice = "Unless you want several opinions, tell the manager to give each step its own task."
+            yield _about("repeated_instruction", finding, advice, steps)
+
+
+def _dominant_steps(trace: Trace) -> Iterator[Hint]:
+    workers = [
+        step for step in kept_steps(trace) if not step.agent.is_manager and add_up(step.all_calls()).calls
+    ]
+    if len(workers) < 2:
+        return
+    whole, took = add_up(trace.calls.values()), trace.root.latency_ms or 0
+    slowest = _dominant(workers, lambda step: step.latency_ms or 0, took)
+    if slowest and (slowest.latency_ms or 0) >= _NOTICEABLE_MS:
+        finding = (
+            f"{_who(slowest)} took {units.duration(slowest.latency_ms)} of the run's {units.duration(took)}."
+        )
+        yield _about("slow_step", finding, "Fork it on a faster model, or ask it for less.", [slowest])
+
+    def spent(step: Execution) -> float:
+        totals = add_up(step.all_calls())
+        return totals.cost or 0 if whole.cost else totals.tokens
+
+    if dearest := _dominant(workers, spent, whole.cost or whole.tokens):
+        share = spent(dearest) / (whole.cost or whole.tokens)
+        finding = (
+            f"{_who(dearest)} accounts for {share:.0%} of the run's {'cost' if whole.cost else 'tokens'}."
+        )
+        yield _about("costly_step", finding, "Shorten its context, or fork it on a cheaper model.", [dearest])
+
+
+def _dominant(
+    steps: list[Execution], measure: Callable[[Execution], float], whole: float
+) -> Execution | None:
+    """Steps that run side by side each take most of the time, and none of them is to blame."""
+    first, second = sorted(steps, key=measure, reverse=True)[:2]
+    return first if whole and measure(first) > max(_DOMINANT_SHARE * whole, 1.5 * measure(second)) else None
+
+
+def _idle_agents(trace: Trace) -> Iterator[Hint]:
+    if final_attempt(trace) is None:
+        return
+    called = {execution.agent.id for execution in (trace.root, *kept_steps(trace))}
+    if idle := [agent for agent in trace.squad.agents if agent.id not in called]:
+        yield Hint(
+            "idle_agent",
+            f"{_listed([agent.name for agent in idle])} {'was' if len(idle) == 1 else 'were'} never called.",
+            "If that is a mistake, sharpen the short description: it is all that a manager knows of an agent.",
+            agents=tuple(agent.id for agent in idle),
+        )
+
+
+def _about(
+    kind: HintKind, finding: str, advice: str, steps: Sequence[Execution], call: Call | None = None
+) -> Hint:
+    call = call or last_call(steps[0].last, "step", "answer")
+    names = tuple(step_name(step) for step in steps if step.id)
+    agents = tuple(dict.fromkeys(step.agent.id for step in steps))
+    return Hint(kind, finding, advice, names, agents, call.key if call else None)
+
+
+def _who(step: Execution) -> str:
+    return f"{step.agent.name} (step {step_name(step)})" if step.id else step.agent.name
+
+
+def _terms(text: str) -> set[str]:
+    return set(_TERM.findall(unaccented(text)))
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

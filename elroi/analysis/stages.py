@@ -1,0 +1,208 @@
+"""Lines up what two runs did: their plans, steps, answers and verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+from typing import Literal, TypeVar
+
+from elroi import units
+from elroi.analysis.outcome import last_call
+from elroi.analysis.word_diff import TextDiff
+from elroi.engine.plan import PlanStep, in_running_order
+from elroi.engine.segments import Segment
+from elroi.engine.totals import Totals, add_up
+from elroi.engine.trace import Attempt, Call, Execution, Trace
+
+T = TypeVar("T")
+StageKind = Literal["plan", "step", "answer", "verdict"]
+
+_CALL_KINDS = {
+    "plan": ("plan",),
+    "step": ("step", "answer"),
+    "answer": ("step", "answer"),
+    "verdict": ("judge",),
+}
+
+
+@dataclass(frozen=True)
+class Side:
+    """One run's part in a stage."""
+
+    execution: Execution
+    text: str | None
+    call: Call | None
+    """None where a person wrote the text, or nothing has."""
+    totals: Totals
+    by_person: bool = False
+
+    @property
+    def reused(self) -> bool:
+        return bool(self.call and self.call.reused)
+
+    @property
+    def model(self) -> str | None:
+        return self.call.model if self.call else None
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: StageKind
+    attempt: int
+    a: Side | None
+    b: Side | None
+
+    @property
+    def execution(self) -> Execution:
+        return next(side.execution for side in (self.b, self.a) if side)
+
+    @property
+    def title(self) -> str:
+        execution = self.execution
+        if self.kind == "step":
+            return f"Step {execution.id} ({execution.agent.name})"
+        if self.kind == "verdict":
+            return f"Verdict on {execution.id or 'the answer'}"
+        return f"{self.kind.capitalize()} of {f'{execution.id} ' * bool(execution.id)}{execution.agent.name}"
+
+    @property
+    def output(self) -> TextDiff:
+        label = "Output" if self.kind == "step" else self.kind.capitalize()
+        return TextDiff(label, self.a.text if self.a else None, self.b.text if self.b else None)
+
+    @cached_property
+    def context(self) -> list[TextDiff]:
+        """Segment by segment. Empty unless both runs made the call."""
+        if not (self.a and self.a.call and self.b and self.b.call):
+            return []
+        keys = (lambda s: (s.source, s.text), lambda s: (s.source, s.label), lambda s: s.source)
+        return [
+            TextDiff(next(s.label for s in (new, old) if s), _text(old), _text(new))
+            for old, new in _paired(self.a.call.segments, self.b.call.segments, keys)
+        ]
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """What differs, causes before effects: some of added, removed, agent, model, context and output."""
+        if self.a is None or self.b is None:
+            return ["added" if self.b else "removed"]
+        found = {
+            "agent": self.a.execution.agent.id != self.b.execution.agent.id,
+            "model": bool(self.a.model and self.b.model and self.a.model != self.b.model),
+            "context": any(segment.changed for segment in self.context),
+            "output": self.output.changed,
+        }
+        return [name for name, differs in found.items() if differs]
+
+
+def stages(a: Trace, b: Trace) -> list[Stage]:
+    """In running order. Attempts are paired in turn, from the one at which a fork left its parent."""
+    pairs = zip_longest(a.root.attempts[_left_at(a, b) :], b.root.attempts[_left_at(b, a) :])
+    return [stage for number, pair in enumerate(pairs, 1) for stage in _of_attempts(*pair, number)]
+
+
+def _left_at(parent: Trace, child: Trace) -> int:
+    fork = child.spec.fork
+    step = parent.executions.get(fork.execution or "") if fork and fork.run_id == parent.run_id else None
+    return step.run_attempt - 1 if step else 0
+
+
+def _of_attempts(a: Attempt | None, b: Attempt | None, number: int) -> Iterator[Stage]:
+    yield from _stage("plan", number, _plan(a), _plan(b))
+    yield from _of_steps(a, b, number)
+    yield from _stage(
+        "answer", number, *(_output(x.execution, x) if x and _answers(x) else None for x in (a, b))
+    )
+    yield from _stage("verdict", number, _verdict(a), _verdict(b))
+
+
+def _of_steps(a: Attempt | None, b: Attempt | None, number: int) -> Iterator[Stage]:
+    keys: Sequence[Callable[[Execution], Hashable]] = (
+        lambda step: (step.id, step.agent.id, step.instruction),
+        lambda step: (step.agent.id, step.instruction),
+        lambda step: (step.id, step.agent.id),
+        lambda step: step.agent.id,
+        lambda step: step.id,
+    )
+    for pair in _paired(_in_order(a), _in_order(b), keys):
+        old, new = (step.last if step else None for step in pair)
+        yield from _stage("plan", number, _plan(old), _plan(new))
+        yield from _of_steps(old, new, number)
+        yield from _stage("step", number, *(_output(step, step.last) if step else None for step in pair))
+        yield from _stage("verdict", number, _verdict(old), _verdict(new))
+
+
+def _stage(kind: StageKind, number: int, *sides: Side | None) -> list[Stage]:
+    return [Stage(kind, number, *sides)] if any(sides) else []
+
+
+def _in_order(attempt: Attempt | None) -> list[Execution]:
+    if attempt is None or attempt.plan is None:
+        return attempt.steps if attempt else []
+    position = {planned.id: index for index, planned in enumerate(in_running_order(attempt.plan))}
+    return sorted(attempt.steps, key=lambda step: position[step.local_id])
+
+
+def _answers(attempt: Attempt) -> bool:
+    return bool(attempt.answer or last_call(attempt, "step", "answer"))
+
+
+def _plan(attempt: Attempt | None) -> Side | None:
+    if attempt is None or attempt.plan is None:
+        return None
+    text = plan_text(attempt.plan)
+    return Side(attempt.execution, text, attempt.plan_call, _spent(attempt, "plan"), attempt.plan_edited)
+
+
+def plan_text(plan: Sequence[PlanStep]) -> str:
+    lines = []
+    for step in plan:
+        after = f" (after {', '.join(step.depends_on)})" if step.depends_on else ""
+        lines.append(f"{step.id} {step.agent}{after}: {step.instruction}")
+    return "\n".join(lines) or "No steps: the manager answers by itself."
+
+
+def _output(execution: Execution, attempt: Attempt | None) -> Side:
+    answer = attempt.answer if attempt else None
+    by_person = answer is not None and answer.call is None
+    call = None if by_person else last_call(attempt, "step", "answer")
+    return Side(execution, answer.output if answer else None, call, _spent(attempt, "step"), by_person)
+
+
+def _verdict(attempt: Attempt | None) -> Side | None:
+    if attempt is None or attempt.verdict is None:
+        return None
+    score = "A check failed" if attempt.score is None else f"Score {units.score(attempt.score)}"
+    text = f"{score}. {attempt.verdict.feedback}".strip()
+    return Side(attempt.execution, text, last_call(attempt, "judge"), _spent(attempt, "verdict"))
+
+
+def _spent(attempt: Attempt | None, kind: StageKind) -> Totals:
+    return add_up(call for call in (attempt.calls if attempt else ()) if call.kind in _CALL_KINDS[kind])
+
+
+def _text(segment: Segment | None) -> str | None:
+    if segment is None:
+        return None
+    return "\n".join(filter(None, (segment.text, *(f"{c.name}({c.arguments})" for c in segment.tool_calls))))
+
+
+def _paired(
+    old: Sequence[T], new: Sequence[T], keys: Sequence[Callable[[T], Hashable]]
+) -> list[tuple[T | None, T | None]]:
+    """Matches by the strictest key first. The order is `new`'s, with what has gone near where it was."""
+    partner: dict[int, int] = {}
+    for key in keys:
+        free: dict[Hashable, list[int]] = {}
+        for i in sorted(set(range(len(old))) - set(partner.values())):
+            free.setdefault(key(old[i]), []).append(i)
+        for j, item in enumerate(new):
+            if j not in partner and (waiting := free.get(key(item))):
+                partner[j] = waiting.pop(0)
+    pairs: list[tuple[T | None, T | None]]
+    pairs = [(old[partner[j]] if j in partner else None, item) for j, item in enumerate(new)]
+    for i in sorted(set(range(len(old))) - set(partner.values())):
+        pairs.insert(i, (old[i], None))
+    return pairs

@@ -1,0 +1,138 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from elroi.cli import options
+from elroi.cli.console import say, show, show_json
+from elroi.errors import InputError, NotFoundError
+
+if TYPE_CHECKING:
+    from elroi.engine.trace import Call, Trace
+    from elroi.service.trying import Trial
+
+
+@click.command()
+@click.argument("run_id")
+@click.argument("call", type=options.TEXT)
+@click.option("--persona", type=options.TEXT, help="Another persona.")
+@click.option("--instruction", type=options.TEXT, help="Another instruction.")
+@click.option(
+    "--set",
+    "texts",
+    type=(options.TEXT, options.TEXT),
+    multiple=True,
+    metavar="SEGMENT TEXT",
+    help="Another text for a segment, named by its number or the start of its label. An empty text drops it.",
+)
+@click.option(
+    "--model", "models", type=options.TEXT, multiple=True, metavar="MODEL", help="May be given several times."
+)
+@click.option("--times", type=click.IntRange(min=1), default=1, help="How often each model is asked.")
+@click.option("--save", is_flag=True, help="Save --persona to the squad's file, unless a trial fails.")
+@options.squads_option
+@options.json_option
+def command(
+    run_id: str,
+    call: str,
+    persona: str | None,
+    instruction: str | None,
+    texts: tuple[tuple[str, str], ...],
+    models: tuple[str, ...],
+    times: int,
+    save: bool,
+    squads: Path | None,
+    as_json: bool,
+) -> None:
+    """Make one call of a run again, alone, with another context or model.
+
+    CALL is a step (s2), a call (c3), or plan, answer or judge. The run does not change, and no tool that
+    could change something is run. One TEXT may be -, for standard input.
+    """
+    from elroi.cli.progress import SIMULATED
+    from elroi.service.personas import keep_persona
+    from elroi.service.runs import load
+    from elroi.service.trying import edited_context, try_call
+    from elroi.squad.library import open_library
+
+    changes = [*texts, *([] if instruction is None else [("Instruction", instruction)])]
+    if [persona, *(text for _, text in changes)].count("-") > 1:
+        raise InputError("Only one text can come from standard input. Write the others as arguments.")
+    if save and persona is None:
+        raise InputError("--save keeps a new persona. Give one with --persona.")
+    trace = load(run_id)
+    chosen = _find_call(trace, call)
+    persona = None if persona is None else options.text_or_stdin(persona)
+    edits = {_find_segment(chosen, name): options.text_or_stdin(text) for name, text in changes}
+    started = try_call(chosen, edited_context(chosen, edits, persona), models=models, times=times)
+    try:
+        started.future.result()
+    finally:
+        started.future.cancel()
+    trials = [_describe(trial) for trial in started.trials]
+    simulated = any(trial["simulated"] for trial in trials)
+    if as_json:
+        about = {"request_id": trace.run_id, "call": chosen.key, "agent": chosen.execution.agent.id}
+        show_json(about | {"simulated": simulated, "recorded_output": chosen.output, "trials": trials})
+    else:
+        show("\n\n".join(map(_report, started.trials)))
+    if simulated:
+        say(SIMULATED)
+    if any(trial.error for trial in started.trials):
+        raise click.exceptions.Exit(1)
+    if save and persona is not None:
+        version = keep_persona(open_library(squads), trace, chosen.execution.agent.id, persona)
+        say(f"The persona is saved, as version {version.number} of {trace.squad.id}.")
+
+
+def _find_call(trace: "Trace", name: str) -> "Call":
+    from elroi.analysis.outcome import last_call
+
+    if name in ("plan", "answer", "judge"):
+        found = next(
+            (c for c in reversed(trace.calls.values()) if c.kind == name and c.execution.is_root), None
+        )
+    elif name in trace.calls and not any(step.id == name for step in trace.steps):
+        found = trace.calls[name]
+    else:
+        found = last_call(trace.step(name).last, "step", "answer")
+    if found is None:
+        raise NotFoundError(f"Run {trace.run_id[:8]} made no call for {name}. `elroi show` lists its calls.")
+    return found
+
+
+def _find_segment(call: "Call", name: str) -> int:
+    from elroi.text import fold
+
+    for index, segment in enumerate(call.segments):
+        if name == str(index + 1) or (fold(name) and f"{fold(segment.label)} ".startswith(f"{fold(name)} ")):
+            return index
+    known = "; ".join(f"{number} {segment.label}" for number, segment in enumerate(call.segments, 1))
+    raise NotFoundError(f"Call {call.key} has no segment {name}. Its segments are: {known}.")
+
+
+def _describe(trial: "Trial") -> dict[str, Any]:
+    from elroi.models.interface import is_simulated
+
+    counted = trial.totals.tokens > 0
+    return {
+        "model": trial.model,
+        "trial": trial.number,
+        "simulated": is_simulated(trial.model),
+        "status": trial.status,
+        "output": trial.output,
+        "error": trial.error or None,
+        "cut_off": trial.cut_off,
+        "tokens": trial.totals.tokens if counted else None,
+        "estimated": trial.totals.estimated,
+        "cost_usd": trial.totals.cost if counted else None,
+        "latency_ms": trial.latency_ms,
+        "tools_run": [each.model_dump(exclude={"id"}) for each in trial.tools_run],
+        "tools_withheld": [each.model_dump(exclude={"id"}) for each in trial.tools_withheld],
+        "notes": trial.notes,
+    }
+
+
+def _report(trial: "Trial") -> str:
+    lines = (f"== {trial.model} #{trial.number} · {trial.figures}", trial.output, *trial.remarks)
+    return "\n".join(filter(None, (*lines, trial.error and f"Failed: {trial.error}")))

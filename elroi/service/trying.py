@@ -1,0 +1,226 @@
+"""Makes one call of a stored run again, alone and with another context. Nothing is stored or counted."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from elroi import units
+from elroi.engine import questions
+from elroi.engine.answering import MAX_TOOL_ROUNDS
+from elroi.engine.segments import Segment
+from elroi.engine.totals import Totals
+from elroi.engine.trace import Call
+from elroi.errors import ElroiError, InputError
+from elroi.models.hub import Hub, open_models
+from elroi.models.interface import ModelError, Reply, Silent, ToolCall, Usage, is_simulated
+from elroi.redaction import redact_error, redact_text
+from elroi.service import background
+from elroi.service.jobs import Keys
+from elroi.service.runs import checked_text
+from elroi.text import excerpt, well_formed
+from elroi.tools.box import open_tools
+from elroi.tools.interface import Tools
+
+MAX_TRIALS = 24
+
+
+@dataclass
+class Trial:
+    """One try on one model. Its fields fill in as it goes."""
+
+    model: str
+    number: int
+    status: Literal["running", "done", "failed", "cancelled"] = "running"
+    output: str = ""
+    error: str = ""
+    cut_off: bool = False
+    latency_ms: float | None = None
+    totals: Totals = field(default_factory=Totals)
+    notes: list[str] = field(default_factory=list)
+    tools_run: list[ToolCall] = field(default_factory=list)
+    tools_withheld: list[ToolCall] = field(default_factory=list)
+    """What the model asked for when the trial ended, because one of these could change something."""
+
+    @property
+    def figures(self) -> str:
+        return figures_of(self.model, self.totals, self.latency_ms)
+
+    @property
+    def remarks(self) -> list[str]:
+        return [
+            *(f"Ran {each.name}({excerpt(each.arguments)})." for each in self.tools_run),
+            *(
+                f"Asked for {each.name}({excerpt(each.arguments, 400)}), which was not run."
+                for each in self.tools_withheld
+            ),
+            *(["The reply was cut off by its token limit."] if self.cut_off else []),
+            *self.notes,
+        ]
+
+
+@dataclass(frozen=True)
+class Trials:
+    segments: tuple[Segment, ...]
+    trials: list[Trial]
+    future: Future[None]
+    """Cancelling it closes the streams."""
+
+
+def figures_of(model: str, totals: Totals, latency_ms: float | None) -> str:
+    tokens = units.tokens(totals.tokens or None, totals.estimated)
+    cost = (
+        "simulated" if is_simulated(model) else f"cost {units.cost(totals.cost if totals.tokens else None)}"
+    )
+    return f"{tokens} tokens · {units.duration(latency_ms)} · {cost}"
+
+
+def edited_context(call: Call, texts: Mapping[int, str], persona: str | None = None) -> list[Segment]:
+    """`texts` replace segments by position, and a blank one leaves its segment out."""
+    if unknown := [index + 1 for index in texts if not 0 <= index < len(call.segments)]:
+        raise InputError(f"Call {call.key} has no segment {unknown[0]}. It has 1 to {len(call.segments)}.")
+    segments = []
+    for index, segment in enumerate(call.segments):
+        text = texts.get(index, segment.text)
+        # A provider refuses a tool call without its result, and the other way round.
+        if text.strip() or segment.role == "tool":
+            segments.append(segment.model_copy(update={"text": checked_text(text, segment.label)}))
+        elif segment.tool_calls:
+            segments.append(segment.model_copy(update={"text": ""}))
+    if persona is not None:
+        if call.kind == "judge":
+            raise InputError("The judge has no persona. Change its criteria instead.")
+        segments = [segment for segment in segments if segment.source != "persona"]
+        if persona.strip():
+            label, text = f"Persona of {call.execution.agent.name}", checked_text(persona, "The persona")
+            segments.insert(0, Segment(source="persona", label=label, text=text, role="system"))
+    if not any(segment.role == "user" for segment in segments):
+        raise InputError("The context has nothing left to answer. Keep the request or the instruction.")
+    return segments
+
+
+def try_call(
+    call: Call,
+    segments: Sequence[Segment] | None = None,
+    *,
+    models: Sequence[str] = (),
+    times: int = 1,
+    keys: Keys = None,
+) -> Trials:
+    """Starts every trial side by side, and returns at once. By default, on the call's own context and model."""
+    hub = open_models(keys)
+    names = [checked_text(name, "A model's name").strip() for name in models] or [call.model]
+    resolved = list(dict.fromkeys(map(hub.resolve, names)))
+    if not 1 <= len(resolved) * times <= MAX_TRIALS:
+        raise InputError(f"That comes to {len(resolved) * times} calls. Try from 1 to {MAX_TRIALS} at once.")
+    question = replace(_question(call), segments=tuple(call.segments if segments is None else segments))
+    trials = [Trial(model, number) for model in resolved for number in range(1, times + 1)]
+    return Trials(question.segments, trials, background.submit(_run_all(hub, question, trials)))
+
+
+def _question(call: Call) -> questions.Question:
+    if call.kind == "judge":
+        return questions.judge_question(call.attempt, call.model)
+    return (questions.plan_question if call.kind == "plan" else questions.answer_question)(call.attempt)
+
+
+async def _run_all(hub: Hub, question: questions.Question, trials: list[Trial]) -> None:
+    request = question.attempt.execution.trace.spec.prompt
+    boxes = {simulated: open_tools(simulated=simulated, request=request) for simulated in (False, True)}
+    try:
+        await asyncio.to_thread(hub.warm, [trial.model for trial in trials])
+        await asyncio.gather(*(_Runner(hub, boxes[is_simulated(t.model)], t).run(question) for t in trials))
+    finally:
+        for trial in trials:
+            trial.status = "cancelled" if trial.status == "running" else trial.status
+        await asyncio.gather(*(box.aclose() for box in boxes.values()))
+
+
+class _Runner(Silent):
+    """Runs one trial, and listens to its stream."""
+
+    def __init__(self, hub: Hub, tools: Tools, trial: Trial) -> None:
+        self._hub, self._tools, self._trial = hub, tools, trial
+
+    async def run(self, question: questions.Question) -> None:
+        trial, started = self._trial, time.perf_counter()
+        try:
+            reply = await self._converse(question)
+            trial.output, trial.cut_off = redact_text(well_formed(reply.text)), reply.cut_off
+        except ElroiError as error:
+            self._count(error.usage if isinstance(error, ModelError) else None)
+            trial.error = redact_error(str(error))
+        trial.latency_ms = (time.perf_counter() - started) * 1000
+        trial.status = "failed" if trial.error else "done"
+
+    async def _converse(self, question: questions.Question) -> Reply:
+        trial, tools = self._trial, self._tools
+        names = question.attempt.execution.agent.tools if question.kind in ("step", "answer") else ()
+        safe = [name for name in names if tools.read_only([name])]
+        offer = await tools.offer(names)
+        harmless = {spec.name for spec in (await tools.offer(safe)).specs}
+        risky = {spec.name for spec in offer.specs} - harmless
+        trial.notes += offer.warnings
+        rounds = sum(bool(segment.tool_calls) for segment in question.segments)
+        while True:
+            question = replace(question, tools=offer.specs, allow_tool_calls=rounds < MAX_TOOL_ROUNDS)
+            trial.output = ""
+            trial.totals.calls += 1
+            reply = await self._hub.complete(question.request(trial.model), self)
+            self._count(reply.usage)
+            if (
+                not reply.tool_calls
+                or any(each.name in risky for each in reply.tool_calls)
+                or not question.allow_tool_calls
+            ):
+                trial.tools_withheld += reply.tool_calls
+                return reply
+            question, rounds = question.continued(await self._tool_round(reply, safe)), rounds + 1
+
+    async def _tool_round(self, reply: Reply, names: Sequence[str]) -> list[Segment]:
+        results = await asyncio.gather(*(self._tools.call(names, each) for each in reply.tool_calls))
+        self._trial.tools_run += reply.tool_calls
+        asked = Segment(
+            source="reply",
+            label="Its tool calls",
+            text=reply.text,
+            role="assistant",
+            tool_calls=reply.tool_calls,
+            provider_state=reply.provider_state,
+        )
+        answered = (
+            Segment(
+                source="tool",
+                label=each.name,
+                text=got.text,
+                role="tool",
+                tool_call_id=each.id,
+                is_error=got.is_error,
+            )
+            for each, got in zip(reply.tool_calls, results, strict=True)
+        )
+        return [asked, *answered]
+
+    def text(self, piece: str) -> None:
+        self._trial.output += piece
+
+    def retrying(self, error: ModelError, wait_seconds: float) -> None:
+        self._trial.output = ""
+        self._trial.totals.retries += 1
+        self._count(error.usage)
+
+    def note(self, message: str) -> None:
+        if (note := redact_error(message)) not in self._trial.notes:
+            self._trial.notes.append(note)
+
+    def _count(self, usage: Usage | None) -> None:
+        if usage is None:
+            return
+        totals, cost = self._trial.totals, self._hub.cost(self._trial.model, usage)
+        totals.input_tokens += usage.input_tokens
+        totals.output_tokens += usage.output_tokens
+        totals.cached_tokens += usage.cached_tokens
+        totals.estimated |= usage.estimated
+        totals.cost = None if cost is None or totals.cost is None else totals.cost + cost

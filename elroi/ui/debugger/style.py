@@ -1,0 +1,41 @@
+"""The debugger's style sheet, and the pieces of HTML that its tabs share."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from elroi.analysis.matching import Span
+from elroi.markup import escape
+
+_MOST_MARKS = 40
+
+
+def load() -> None:
+    st.html(_sheet())
+
+
+@cache
+def _sheet() -> str:
+    return f"<style>{Path(__file__).with_name('debugger.css').read_text(encoding='utf-8')}</style>"
+
+
+def note(text: str) -> None:
+    st.html(f'<p class="el-note">{escape(text)}</p>')
+
+
+def blank(text: str) -> None:
+    st.html(f'<p class="el-blank">{escape(text)}</p>')
+
+
+def marked_html(text: str, spans: Sequence[Span], margin: int = 220) -> str:
+    """The text as written, with its matches highlighted and long stretches between them left out."""
+    pieces, position = [], 0
+    for start, end in (*spans[:_MOST_MARKS], (len(text), len(text))):
+        gap = text[position:start]
+        if len(gap) > 2 * margin + 20:
+            gap = f"{gap[:margin] if position else ''} […] {gap[-margin:] if start < end else ''}"
+        pieces += [escape(gap), f"<mark>{escape(text[start:end])}</mark>" if start < end else ""]
+        position = end
+    return "".join(pieces)
