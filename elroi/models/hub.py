@@ -108,7 +108,7 @@ class Hub:
             from elroi.models.calling import Call
 
             await asyncio.to_thread(self.warm, [model])
-            request = ModelRequest(model, "", (Message("user", "Say OK."),), {"max_tokens": 16})
+            request = ModelRequest(model, "", (Message("user", "Say OK."),), {"max_tokens": 64})
             patience = self._config.timeouts.model_copy(update={"call": min(30, self._config.timeouts.call)})
             start = time.perf_counter()
             await Call(self._provider(model), request, Silent(), patience).reply(tries=1)

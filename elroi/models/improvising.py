@@ -12,6 +12,7 @@ from elroi.text import excerpt, unaccented
 
 _MOST_STEPS = 8
 _COMES_LAST = re.compile(r"\b(writ|edit|review|summar|report|translat|escri|redat|revis|resum|relat|tradu)")
+_SENTENCE_BREAK = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[:.])\n|\n(?= *(?:[\n#*-]|\d+\. ))|(?<=\d\d\.) ")
 _COMMON = {unaccented(word) for word in ENGLISH.common_words | PORTUGUESE.common_words}
 _FRAMES = re.compile(
     "|".join(
@@ -91,12 +92,15 @@ class _Improviser:
         part = f"**{agent.name}:** " + self._pick(self._phrases.works).replace(
             "{task}", excerpt(self._task(), 90)
         )
-        sentences = [s.strip(" #*->") for s in re.split(r"(?<=[.!?])\s+|\n", agent.description[:20_000])]
-        sentences = [sentence for sentence in sentences if sentence]
-        known = sorted(sentences, key=lambda sentence: -self._relevance(sentence))[:2]
-        if not known:
+        sentences = (text.strip(" \n#*->") for text in _SENTENCE_BREAK.split(agent.description[:20_000]))
+        facts = [sentence for sentence in sentences if sentence and not sentence.endswith(":")]
+        if not facts:
             return part
-        return f"{part} {self._pick(self._phrases.knows)}: “{excerpt(' '.join(known), 200)}”"
+        # On a tie, the first and the last: an edit to a persona usually goes at one of its ends.
+        best = max(facts, key=self._relevance)
+        other = max((fact for fact in reversed(facts) if fact != best), key=self._relevance, default=best)
+        known = " ".join(excerpt(fact, 130) for fact in sorted({best, other}, key=facts.index))
+        return f"{part} {self._pick(self._phrases.knows)}: “{known}”"
 
     def _carried(self) -> str:
         """Each paragraph of the earlier outputs, once, so that a long chain does not multiply them."""

@@ -12,7 +12,8 @@ def cost(model: str, usage: Usage, own: Mapping[str, Price], base_url: str = "")
     if is_simulated(model):
         return None
     provider, _, name = model.partition("/")
-    if price := own.get(model) or own.get(name) or own.get(f"{provider}/*"):
+    own = {key.lower(): price for key, price in own.items()}
+    if price := own.get(model.lower()) or own.get(name.lower()) or own.get(f"{provider}/*"):
         fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
         return (
             fresh * price.input

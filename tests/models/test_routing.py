@@ -167,7 +167,7 @@ def test_the_users_prices_come_first_and_an_unknown_price_is_not_zero(server, co
     server.use()
     configure(
         f"providers: {{free: {{base_url: '{server.url}'}}, my-openai: {{base_url: '{server.url}'}}}}\n"
-        "prices: {openai/gpt-6-luna: {input: 10, output: 20, cached_input: 1}, free/*: {input: 0, output: 0}}"
+        "prices: {openai/gpt-6-luna: {input: 10, output: 20, cached_input: 1}, Free/*: {input: 0, output: 0}}"
     )
     cost, usage = open_models().cost, Usage(input_tokens=900, output_tokens=50, cached_tokens=800)
     assert cost("openai/gpt-6-luna", usage) == pytest.approx((100 * 10 + 800 * 1 + 50 * 20) / 1e6)

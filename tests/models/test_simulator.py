@@ -144,3 +144,9 @@ async def test_the_pace_scales_every_wait(monkeypatch):
         totals.append(sum(waits))
     assert totals == pytest.approx([0, totals[1], 2 * totals[1]])
     assert 0.4 < totals[1] < 1.2
+
+
+async def test_a_persona_is_quoted_in_whole_sentences():
+    persona = "What I know:\n- The pool is\n  heated in winter.\n- The gym is small.\n- Dogs are welcome."
+    reply = await simulate("step", "house", squad=SQUAD.with_agent("house", description=persona))
+    assert reply.text.endswith("“The pool is heated in winter. Dogs are welcome.”")
