@@ -116,7 +116,7 @@ def open_database(url: str | None = None) -> Database:
             default = (
                 None if chosen else URL.create("sqlite", database=str(settings.ensure_home() / "elroi.db"))
             )
-            database = Database(default or _parse(key))
+            database = Database(default or parse_url(key))
             try:
                 database.prepare()
             except BaseException:
@@ -141,7 +141,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_after_fork)
 
 
-def _parse(text: str) -> URL:
+def parse_url(text: str) -> URL:
     cure = "Write it as postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH."
     try:
         url = make_url(text)

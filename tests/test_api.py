@@ -1,0 +1,95 @@
+import asyncio
+import inspect
+import json
+import pickle
+import threading
+
+import jsonschema
+import pytest
+
+import elroi
+from elroi.engine.report import describe
+from elroi.service.runs import load
+from elroi.store.database import open_database
+from elroi.store.listing import list_runs
+from tests.conftest import ROOT
+from tests.support.loopback import Say, verdict
+from tests.support.teams import make_squad
+
+
+def test_the_public_names_and_arguments_stay():
+    promised = {
+        "CircuitOpenError",
+        "ElroiError",
+        "Envelope",
+        "InputError",
+        "RunError",
+        "Squad",
+        "arun",
+        "load_squad",
+        "run",
+    }
+
+    assert promised <= set(elroi.__all__) and all(getattr(elroi, name) for name in elroi.__all__)
+    for function in (elroi.run, elroi.arun):
+        assert list(inspect.signature(function).parameters)[:5] == [
+            "squad",
+            "prompt",
+            "model",
+            "variables",
+            "tenant",
+        ]
+
+
+def test_every_envelope_of_a_run_fits_the_published_schema():
+    schema = json.loads((ROOT / "schemas" / "envelope.schema.json").read_text())
+
+    envelope = elroi.run(
+        elroi.load_squad(ROOT / "squads" / "condominio"), "Quantos moradores há?", tenant="acme"
+    )
+
+    steps = [step["envelope"] for step in describe(load(envelope.request_id))["steps"]]
+    assert steps and {each["sender"]["tenant_id"] for each in steps} == {"acme"}
+    for each in (envelope.model_dump(mode="json"), *steps):
+        jsonschema.validate(each, schema)
+    assert elroi.Envelope.model_validate_json(envelope.model_dump_json()) == envelope
+
+
+def test_an_open_breaker_raises_with_the_envelope(crew):
+    crew.says(judge=verdict(10))
+
+    with pytest.raises(elroi.CircuitOpenError, match="scored 10") as raised:
+        elroi.run(make_squad(gate={}), "Go.")
+
+    envelope = pickle.loads(pickle.dumps(raised.value)).envelope
+    assert (envelope.result, envelope.circuit_breaker.attempt, envelope.circuit_breaker.status) == (
+        None,
+        3,
+        "open",
+    )
+
+
+def test_an_unjudged_answer_has_a_null_score_and_no_other_nulls(crew):
+    dumped = elroi.run(make_squad(), "Go.", model="openai/m").model_dump_json()
+
+    assert '"quality_score":null' in dumped and dumped.count("null") == 1
+
+
+async def test_run_works_inside_a_running_loop_and_arun_many_at_once(crew):
+    assert elroi.run(make_squad(), "Go.").result.output == "boss says 1."
+
+    envelopes = await asyncio.gather(*(elroi.arun(make_squad(), f"Prompt {n}") for n in range(10)))
+
+    assert [envelope.contract.input for envelope in envelopes] == [f"Prompt {n}" for n in range(10)]
+
+
+async def test_cancelling_arun_stops_the_run(crew, server):
+    crew.says(plan=Say("{}", hold=threading.Event()))
+    task = asyncio.create_task(elroi.arun(make_squad(), "Go."))
+    await server.until(lambda: server.requests)
+
+    task.cancel()
+
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert [run.status for run in list_runs(open_database())] == ["cancelled"]
