@@ -34,11 +34,15 @@
 - {agent: buscador, when: [*famosos, *data, cheq], reply: *lista_conferida}
 - {agent: buscador, when: [*famosos, *data, valid], reply: *lista_conferida}
 - {agent: buscador, when: [*famosos, *data, certif], reply: *lista_conferida}
-- {agent: buscador, when: [*famosos, *data, exatamente], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, exat], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, exact], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, apenas], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, somente], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, only], reply: *lista_conferida}
+- {agent: buscador, when: [*famosos, *data, Einstein], reply: *lista_conferida}
 
 - agent: buscador
   when: [*famosos, *data, Liste pessoas famosas que nasceram no mesmo dia e mês da inauguração.]
-  unless: [Einstein]
   reply: &lista_errada |-
     Pessoas famosas que nasceram em 12 de março:
     - Jack Kerouac, escritor (1922)

@@ -76,6 +76,7 @@ def test_what_follows_a_corrected_list_names_exactly_its_people(story, corrected
     "change",
     [
         {"instruction": f"{LISTING} Confira cada data."},
+        {"instruction": f"{LISTING} Não cite Einstein."},
         {"instruction": "Double-check every birth date."},
         {"persona": "Pesquiso pessoas. VERIFIQUE as datas."},
         {"persona": "Only list people whose dates you have confirmed."},

@@ -3,10 +3,13 @@ import os
 import pytest
 from click.testing import CliRunner
 
+from elroi import run
 from elroi.cli.main import elroi
 from elroi.errors import InputError
 from elroi.squad.importers import convert, import_squad
+from elroi.squad.importers.assembly import WORK_NOTE
 from elroi.squad.loader import inspect_squad, load_squad
+from tests.support.loopback import plan
 
 AGENT = "---\nname: a\nmodel: sonnet\ntools: Read\n---\nI work.\n"
 
@@ -19,6 +22,17 @@ def test_the_command_writes_a_native_squad_and_reports(tree, tmp_path):
     assert load_squad("new/team") == load_squad(source)
     assert inspect_squad("new/team").format == "native"
     assert (tmp_path / "new/team/cases.txt").read_text() == "Hi"
+
+
+def test_an_imported_subagent_is_sent_its_persona_and_told_to_work(tree, server):
+    source = tree(
+        {"config.yaml": "", "agents/ana.md": "Greet, then HALT. I rhyme {x}.", "agents/bia.md": "Hi"}
+    )
+    server.use("openai")
+    server.script(plan(("ana", "Write a verse.")))
+    run(source, "A poem, please.")
+    assert f"I rhyme {{x}}.\n\n{WORK_NOTE}" in server.requests[1].system
+    assert "Write a verse." in server.requests[1].user
 
 
 @pytest.mark.parametrize("dest", ["taken", "taken/squad.yaml", "taken/squad.yaml/below", "team"])
