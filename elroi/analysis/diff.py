@@ -1,7 +1,7 @@
 """How two runs differ, and where they first part ways."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,8 +9,10 @@ from elroi import units
 from elroi.analysis.outcome import final_answer, final_attempt
 from elroi.analysis.stages import Side, Stage, stages
 from elroi.analysis.word_diff import TextDiff
+from elroi.engine.spec import RunSpec
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Trace
+from elroi.squad.schema import Squad
 
 _AGENT_FIELDS = {"description": "persona", "short_description": "short description"}
 
@@ -43,17 +45,15 @@ class RunDiff:
 
 def diff_runs(a: Trace, b: Trace) -> RunDiff:
     """Texts are compared word by word only when their `pieces` are asked for."""
-    old, new = dict(_setup(a)), dict(_setup(b))
-    setup = (TextDiff(label, old.get(label), new.get(label)) for label in old | new)
+    setup = _changes(_asked(a.spec), _asked(b.spec)) + squad_changes(a.squad, b.squad)
     lined_up = stages(a, b)
     return RunDiff(
-        a,
-        b,
-        [each for each in setup if each.changed],
-        lined_up,
-        _divergence(lined_up),
-        TextDiff("Answer", final_answer(a), final_answer(b)),
+        a, b, setup, lined_up, _divergence(lined_up), TextDiff("Answer", final_answer(a), final_answer(b))
     )
+
+
+def squad_changes(a: Squad, b: Squad) -> list[TextDiff]:
+    return _changes(_squad(a), _squad(b))
 
 
 def figures(trace: Trace) -> Figures:
@@ -120,12 +120,20 @@ def _only_reworded(stage: Stage) -> bool:
     ) and any("instruction" in step.edits for step in (*old.attempt.steps, *new.attempt.steps))
 
 
-def _setup(trace: Trace) -> Iterator[tuple[str, str]]:
-    spec, squad = trace.spec, trace.squad
+def _changes(a: Iterable[tuple[str, str]], b: Iterable[tuple[str, str]]) -> list[TextDiff]:
+    old, new = dict(a), dict(b)
+    texts = (TextDiff(label, old.get(label), new.get(label)) for label in old | new)
+    return [text for text in texts if text.changed]
+
+
+def _asked(spec: RunSpec) -> Iterator[tuple[str, str]]:
     yield "Request", spec.prompt
     if spec.conversation and spec.conversation.turns:
         yield "Earlier turns", "\n\n".join(f"{t.request}\n{t.answer}" for t in spec.conversation.turns)
     yield from _fields("Chosen", {"models": spec.models, "options": spec.options})
+
+
+def _squad(squad: Squad) -> Iterator[tuple[str, str]]:
     yield from _fields("Squad", squad.model_dump(mode="json", include={"name", "lead", "model", "limits"}))
     yield from _fields(
         "Quality gate", squad.quality_gate.model_dump(mode="json") if squad.quality_gate else {}

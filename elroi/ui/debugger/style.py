@@ -39,3 +39,9 @@ def marked_html(text: str, spans: Sequence[Span], margin: int = 220) -> str:
         pieces += [escape(gap), f"<mark>{escape(text[start:end])}</mark>" if start < end else ""]
         position = end
     return "".join(pieces)
+
+
+def height_for(text: str) -> int:
+    """Of a box in which the text is edited. It stays put while one types, and so do the buttons under it."""
+    lines = sum(len(line) // 60 + 1 for line in text[:4000].split("\n"))
+    return 56 + 22 * min(12, max(2, lines))

@@ -1,0 +1,141 @@
+"""Where a run should pause, and the panel of a run that has."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from elroi.analysis.outcome import last_call
+from elroi.engine.preview import next_question
+from elroi.engine.questions import digest
+from elroi.engine.segments import Segment
+from elroi.engine.spec import Breakpoints
+from elroi.engine.trace import Hold, Trace
+from elroi.errors import ElroiError
+from elroi.markup import escape
+from elroi.service import holds
+from elroi.service.resuming import edit_instruction, edit_output, resume
+from elroi.service.signals import pause
+from elroi.squad.schema import Squad
+from elroi.ui import access, parts, visit
+from elroi.ui.debugger import plan_editor, style
+
+_STEP_HELP = "Do what comes next, and pause again."
+
+
+def start_options(squad: Squad) -> dict[str, Any]:
+    if access.view_only():
+        return {}
+    tip = "Review and edit each plan before any of its steps is paid for."
+    plan = st.toggle("Pause on the plan", key="breakpoints.plan", help=tip, persist_state="session")
+    names = {agent.id: agent.name for agent in squad.agents}
+    before, after = (
+        st.multiselect(
+            f"Pause {point}",
+            list(names),
+            format_func=names.__getitem__,
+            key=f"breakpoints.{point}.{squad.id}",
+            placeholder="No agent",
+            persist_state="session",
+        )
+        for point in ("before", "after")
+    )
+    return {"breakpoints": Breakpoints(plan=plan, before=tuple(before), after=tuple(after))}
+
+
+def pause_button(trace: Trace) -> None:
+    tip = "The calls under way end, and no other starts."
+    if not access.view_only() and st.button("Pause", key="run.pause", icon=":material/pause:", help=tip):
+        pause(trace.run_id)
+        st.toast("The run pauses when the calls under way have ended.", icon=":material/pause:")
+
+
+def panel(trace: Trace) -> None:
+    style.load()
+    with st.container(border=True, key="el-paused", gap="small"):
+        # The buttons stand above all that an edit can move, so that a click that ends an edit still lands.
+        with st.container(horizontal=True, vertical_alignment="center"):
+            hold = _choose(trace)
+            step = st.button("Step", key="paused.step", icon=":material/step_over:", help=_STEP_HELP)
+            go_on = st.button("Continue", key="paused.continue", icon=":material/play_arrow:", type="primary")
+        problem = _editor(hold) if hold else ""
+        if problem:
+            parts.notice(problem, "bad", "It was not run." if step or go_on else "Not saved yet.")
+        elif step or go_on:
+            resume(trace.run_id, step=step, only=hold.execution.key if hold else None, keys=visit.keys())
+            st.rerun()
+
+
+def _choose(trace: Trace) -> Hold | None:
+    waiting = {f"{hold.execution.key}.{hold.point}": hold for hold in trace.holds}
+    if len(waiting) > 1:
+        chosen = st.selectbox(
+            "Where it waits",
+            list(waiting),
+            format_func=lambda key: holds.title(waiting[key]),
+            key=f"paused.hold.{digest([trace.run_id, *waiting])}",
+            label_visibility="collapsed",
+        )
+        st.html(f'<span class="el-muted">It waits in {len(waiting)} places.</span>')
+        return waiting[chosen]
+    hold = next(iter(waiting.values()), None)
+    if hold is None:
+        title, tip = "Paused between calls", "Step holds it before each agent, where you can edit."
+    else:
+        title, tip = holds.title(hold), "" if access.view_only() else "Edits are saved as you make them."
+    st.html(f'<header class="el-title"><h4>{escape(title)}</h4><small>{tip}</small></header>')
+    return hold
+
+
+def _editor(hold: Hold) -> str:
+    """Returns why what is on the screen cannot run, or nothing."""
+    if access.view_only():
+        st.text(holds.content(hold))
+        return ""
+    if hold.point == "plan":
+        return plan_editor.draw(hold)
+    execution, problems = hold.execution, []
+    context, fields = st.columns([11, 9])
+    with context:
+        call = last_call(execution.last, "step", "answer") if hold.point == "after" else None
+        st.html(_context_html(call.segments if call else next_question(hold).segments, sent=call is not None))
+    with fields:
+        if hold.point == "before" and not execution.is_root:
+            problems.append(_field(hold, "Instruction", execution.instruction, edit_instruction))
+        label = (
+            "Output" if hold.point == "after" else "Output, if you would rather write it than ask the model"
+        )
+        problems.append(_field(hold, label, holds.output_of(hold) or "", edit_output))
+    return next(filter(None, problems), "")
+
+
+def _field(hold: Hold, label: str, stored: str, edit: Callable[[str, str, str], None]) -> str:
+    execution = hold.execution
+    save = partial(edit, execution.trace.run_id, execution.key)
+    # The stored text is in the key, so that an edit made elsewhere shows here rather than being undone.
+    key = f"paused.{edit.__name__}.{digest([execution.trace.run_id, execution.key, hold.point, stored])}"
+
+    def changed() -> None:
+        with suppress(ElroiError):
+            save(st.session_state[key])
+
+    text = st.text_area(label, stored, key=key, on_change=changed, height=style.height_for(stored))
+    try:
+        if text.strip() != stored.strip():
+            save(text)
+    except ElroiError as error:
+        return str(error)
+    return ""
+
+
+def _context_html(segments: Sequence[Segment], *, sent: bool) -> str:
+    blocks = "".join(
+        f'<details class="el-segment" style="--agent:var(--el-neutral)"{" open" * (segment.source != "guidance")}>'
+        f"<summary>{parts.icon_html('chevron_right')}<b>{escape(segment.label)}</b><small>{segment.role}</small>"
+        f'</summary><div class="el-exact">{escape(segment.text)}</div></details>'
+        for segment in segments
+    )
+    title = "The context that it was given" if sent else "The context that it will be given"
+    return f'<p class="el-meta">{title}</p><div class="el-exchange el-waiting">{blocks}</div>'

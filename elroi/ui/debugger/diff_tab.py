@@ -1,0 +1,113 @@
+"""Diff: this run against its parent, or against any other."""
+
+import streamlit as st
+
+from elroi import units
+from elroi.analysis.blame import blame
+from elroi.engine.trace import Trace
+from elroi.errors import NotFoundError
+from elroi.service import runs
+from elroi.store.database import open_database
+from elroi.store.listing import RunFilter, RunSummary, list_runs
+from elroi.text import excerpt
+from elroi.ui import live, parts
+from elroi.ui.debugger import blame_tab, style
+from elroi.ui.debugger.diff_view import draw_diff
+from elroi.ui.debugger.persona import offer_to_save
+from elroi.ui.run import plan, source, words
+
+_MOST_OFFERED = 100
+_KEY = "diff.against"
+
+
+def draw(trace: Trace) -> None:
+    style.load()
+    if trace.live:
+        _progress(trace.run_id)
+        return
+    verdict, choice = st.columns([9, 11], vertical_alignment="center")
+    with choice:
+        other_id = _choose(trace)
+    if other_id is None:
+        style.blank("There is no other run yet. Fork this one, or run the squad again.")
+        return
+    other, fork = runs.load(other_id), trace.spec.fork
+    if fork and fork.run_id == other.run_id:
+        a, b, names = other, trace, ("Parent", "This fork")
+    elif other.spec.fork and other.spec.fork.run_id == trace.run_id:
+        a, b, names = trace, other, ("This run", "Its fork")
+    else:
+        a, b, names = other, trace, ("The other run", "This run")
+    with verdict:
+        _proof(a, b)
+    draw_diff(a, b, key="diff.view", names=names)
+    if fork and fork.persona and fork.step:
+        agent = next((step.agent for step in trace.steps if step.id == fork.step), None)
+        if agent:
+            offer_to_save(trace, agent.id, agent.description)
+
+
+@st.fragment(run_every=live.TICK_SECONDS * 2)
+def _progress(run_id: str) -> None:
+    attempt = source.trace(run_id).root.last
+    waiting = '<p class="el-note">The diff appears here when the run ends.</p>'
+    live.html((plan.graph(attempt) if attempt else "") + waiting, key="diff.progress")
+
+
+def _proof(a: Trace, b: Trace) -> None:
+    """Whether the phrase that was blamed is still in the answer."""
+    phrase = blame_tab.phrase()
+    if not phrase or b.status != "accepted" or not blame(a, phrase).path:
+        return
+    quoted = f"“{excerpt(phrase, 60)}”"
+    if blame(b, phrase).path:
+        parts.notice(f"{quoted} is still in the answer. Blame shows by which way.", "warn")
+    else:
+        parts.notice(f"{quoted} is gone from the answer.", "good")
+
+
+def _choose(trace: Trace) -> str | None:
+    titles = _candidates(trace)
+    chosen = st.query_params.get("against") or next(iter(titles), None)
+    if chosen is None:
+        return None
+    titles.setdefault(chosen, excerpt(chosen, 40))
+    st.session_state[_KEY] = chosen
+    st.selectbox(
+        "Compare with",
+        list(titles),
+        format_func=lambda run_id: f"Against {titles.get(run_id, run_id)}",
+        key=_KEY,
+        on_change=lambda: st.query_params.update(against=(st.session_state[_KEY] or "").strip()),
+        accept_new_options=True,
+        placeholder="Choose a run, or paste its id",
+        label_visibility="collapsed",
+    )
+    return chosen
+
+
+def _candidates(trace: Trace) -> dict[str, str]:
+    """Nearest first: the parent, forks, runs of the same squad, and the latest of all."""
+    titles, fork = {}, trace.spec.fork
+    if fork and _exists(fork.run_id):
+        titles[fork.run_id] = f"its parent, {fork.run_id[:8]}"
+    for wanted in (RunFilter(parent_id=trace.run_id), RunFilter(squad_id=trace.squad.id), RunFilter()):
+        for run in list_runs(open_database(), wanted, limit=_MOST_OFFERED):
+            if run.id != trace.run_id:
+                titles.setdefault(
+                    run.id, ("its fork, " if run.parent_id == trace.run_id else "") + _title(run)
+                )
+    return titles
+
+
+def _exists(run_id: str) -> bool:
+    try:
+        runs.follow(run_id)
+    except NotFoundError:
+        return False
+    return True
+
+
+def _title(run: RunSummary) -> str:
+    score = run.status if run.score is None else f"score {units.score(run.score)}"
+    return words.dotted(run.id[:8], run.squad_name, run.model, score, excerpt(run.prompt, 60))

@@ -1,0 +1,36 @@
+"""Plugs the debugger into the run view and the Playground."""
+
+import streamlit as st
+
+from elroi.analysis.outcome import kept_steps, step_name
+from elroi.engine.trace import Call, Trace
+from elroi.ui import access
+from elroi.ui.debugger import blame_tab, breakpoints, diff_tab, fork_tab, hints_tab, try_tab
+from elroi.ui.run import address
+from elroi.ui.run.extensions import Extension, Tab
+
+
+def _call_actions(trace: Trace, call: Call) -> None:
+    if access.view_only():
+        return
+    if call.execution in kept_steps(trace) and st.button(
+        "Fork here", key="call.fork", icon=":material/call_split:"
+    ):
+        address.show(tab="fork", step=step_name(call.execution))
+    if st.button("Try this call", key="call.try", icon=":material/experiment:"):
+        address.show(tab="try", call=call.key)
+
+
+EXTENSION = Extension(
+    tabs=[
+        Tab("Blame", blame_tab.draw),
+        Tab("Fork", fork_tab.draw),
+        Tab("Diff", diff_tab.draw),
+        Tab("Try", try_tab.draw, when=lambda trace: not access.view_only()),
+        Tab("Hints", hints_tab.draw),
+    ],
+    banners=[lambda trace: breakpoints.pause_button(trace) if trace.live else None],
+    paused=[breakpoints.panel],
+    call_actions=[_call_actions],
+    start_options=[breakpoints.start_options],
+)

@@ -1,0 +1,150 @@
+"""Fork: change one step, or take the squad as it is now, and run only what that reaches."""
+
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from elroi.analysis.diff import squad_changes
+from elroi.analysis.matching import Phrase, without_lines
+from elroi.analysis.outcome import kept_steps, step_name
+from elroi.analysis.word_diff import TextDiff
+from elroi.engine.trace import Execution, Trace
+from elroi.errors import ElroiError, InputError, NotFoundError
+from elroi.markup import escape
+from elroi.service.forking import fork
+from elroi.squad.variables import fill_variables
+from elroi.text import excerpt
+from elroi.ui import access, parts, pickers, visit
+from elroi.ui.debugger import blame_tab, choices, style, tree
+from elroi.ui.debugger.diff_view import text_diff_html
+from elroi.ui.run import address
+
+_CHANGES = {
+    "output": "Output",
+    "instruction": "Instruction",
+    "model": "Model",
+    "persona": "Persona",
+    "squad": "The squad as it is now",
+}
+_ROOM = 3000
+
+
+def draw(trace: Trace) -> None:
+    style.load()
+    if access.view_only():
+        tree.draw(trace)
+        return
+    form, family = st.columns([13, 7])
+    with family:
+        tree.draw(trace)
+    with form:
+        if trace.live:
+            style.blank("A run can be forked once it has ended or paused.")
+            return
+        try:
+            _form(trace)
+        except ElroiError as error:
+            parts.problem(error)
+
+
+def _form(trace: Trace) -> None:
+    steps = {step_name(step): step for step in kept_steps(trace)}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        change = choices.segmented(
+            "What to change", _CHANGES if steps else {"squad": _CHANGES["squad"]}, "change"
+        )
+        if change != "squad":
+            titles = {name: f"{name} · {step.agent.name}" for name, step in steps.items()}
+            step = steps[choices.select("Step to fork at", titles, "step", _asked_step(trace))]
+    if change == "squad":
+        _with_current_squad(trace)
+    elif change == "model":
+        key = f"fork.model.{trace.run_id}.{step.key}"
+        model = pickers.model_picker("New model", key=key, placeholder=f"Ask {step.model} again")
+        if _submitted(step, change):
+            _start(trace, step=step_name(step), model=model)
+    else:
+        _with_text(step, change)
+
+
+def _asked_step(trace: Trace) -> str | None:
+    try:
+        return step_name(trace.step(st.query_params.get("step", "")))
+    except NotFoundError:
+        return None
+
+
+def _with_text(step: Execution, change: str) -> None:
+    trace = step.trace
+    old = {"output": step.output or "", "instruction": step.instruction, "persona": step.agent.description}[
+        change
+    ]
+    key = f"fork.{change}.{trace.run_id}.{step.key}"
+    st.session_state.setdefault(key, old)
+    text = st.text_area(f"New {change}", key=key, height=style.height_for(old), persist_state="session")
+    if _submitted(step, change, shortcut=(key, old)):
+        if text.strip() == old.strip():
+            raise InputError(
+                f"The {change} is as it was. Edit it first, or choose Model to ask the step again."
+            )
+        _start(trace, step=step_name(step), **{change: text})
+
+
+def _submitted(step: Execution, change: str, shortcut: tuple[str, str] | None = None) -> bool:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = _run_button()
+        if shortcut and blame_tab.phrase():
+            _offer_to_remove(*shortcut)
+    style.note(_forecast(step, change))
+    return pressed
+
+
+def _run_button() -> bool:
+    return st.button("Run the fork", key="fork.run", icon=":material/call_split:", type="primary")
+
+
+def _offer_to_remove(key: str, old: str) -> None:
+    phrase = Phrase(blame_tab.phrase())
+    if not phrase.spans(old) or not without_lines(old, phrase.spans(old)):
+        return
+
+    def remove() -> None:
+        st.session_state[key] = without_lines(st.session_state[key], phrase.spans(st.session_state[key]))
+
+    label = f"Remove the lines with “{parts.label(blame_tab.phrase(), 40)}”"
+    st.button(label, key="fork.remove", icon=":material/ink_eraser:", on_click=remove)
+
+
+def _forecast(target: Execution, change: str) -> str:
+    attempt = target.lineage[1].within
+    steps = [step for step in kept_steps(target.trace) if step.lineage[1].within is attempt]
+    changed = [
+        step for step in steps if step is target or (change == "persona" and step.agent is target.agent)
+    ]
+    reached = {manager for step in changed for manager in step.lineage}
+    reached |= {step for step in steps if not reached.isdisjoint(step.inputs) or step.status != "done"}
+    # Whether a changed manager keeps its own steps depends on its new plan.
+    reused = [step.id for step in steps if step not in reached and set(changed).isdisjoint(step.lineage)]
+    again = [step.id for step in steps if step in reached and not (step is target and change == "output")]
+    kept = f" Reused at no cost: {excerpt(', '.join(reused), 200)}." if reused else ""
+    return f"Runs again: {', '.join([*again, 'the answer'])}.{kept} This run stays as it is."
+
+
+def _with_current_squad(trace: Trace) -> None:
+    squad = visit.library().load(trace.squad.id)
+    changes = squad_changes(trace.squad, fill_variables(squad, trace.spec.variables))
+    if not changes:
+        style.blank("The squad is as it was when this run began. Edit it in Squads, and come back.")
+        return
+    st.html(f'<section class="el-card el-change">{"".join(map(_change_html, changes))}</section>')
+    if _run_button():
+        _start(trace, squad=squad)
+    style.note("Only what these changes reach runs again. This run stays as it is.")
+
+
+def _change_html(change: TextDiff) -> str:
+    return f"<h5>{escape(change.label)}</h5>{text_diff_html(change, _ROOM)}"
+
+
+def _start(trace: Trace, **changes: Any) -> NoReturn:
+    address.show_run(fork(trace.run_id, keys=visit.keys(), **changes).id, tab="diff", against=trace.run_id)

@@ -1,0 +1,44 @@
+"""Hints: faults and waste that the trace shows."""
+
+from elroi.analysis.hints import Hint, HintKind, hints
+from elroi.engine.trace import Trace
+from elroi.markup import escape
+from elroi.palette import Tone
+from elroi.ui import parts
+from elroi.ui.debugger import style
+from elroi.ui.run import address
+
+_LOOKS: dict[HintKind, tuple[Tone, str]] = {
+    "cut_off": ("bad", "content_cut"),
+    "tool_error": ("bad", "build"),
+    "unusable_reply": ("warn", "replay"),
+    "unused_output": ("warn", "link_off"),
+    "repeated_instruction": ("warn", "content_copy"),
+    "slow_step": ("accent", "timer"),
+    "costly_step": ("accent", "payments"),
+    "idle_agent": ("neutral", "person_off"),
+}
+
+
+def draw(trace: Trace) -> None:
+    style.load()
+    if trace.live:
+        style.blank("Hints appear when the run ends.")
+    elif found := hints(trace):
+        address.clickable(f'<div class="el-hints">{"".join(map(_hint, found))}</div>', key="hints")
+    else:
+        style.blank(
+            "Nothing stands out: no cut-off reply, tool error, unused output, repeated instruction or idle "
+            "agent, and no step dominates time or cost."
+        )
+
+
+def _hint(hint: Hint) -> str:
+    tone, icon = _LOOKS[hint.kind]
+    inspect = (
+        f'<button class="el-button" data-action="call:{hint.call}">Inspect</button>' if hint.call else ""
+    )
+    return (
+        f'<section class="el-card el-{tone}" data-hint="{hint.kind}">{parts.icon_html(icon)}'
+        f'<div>{escape(hint.finding)}<p class="el-note">{escape(hint.advice)}</p></div>{inspect}</section>'
+    )

@@ -1,0 +1,149 @@
+"""Edits the plan on which a run is paused. Every valid state is stored at once, so none can be lost."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from uuid import uuid4
+
+import streamlit as st
+
+from elroi.engine.plan import PlanStep, check_plan
+from elroi.engine.questions import subagents_of
+from elroi.engine.trace import Hold
+from elroi.errors import ElroiError
+from elroi.markup import escape
+from elroi.service.holds import plan_of
+from elroi.service.resuming import edit_plan
+from elroi.ui import parts
+from elroi.ui.debugger import style
+
+_COLUMNS = (0.5, 3, 7.5, 2.6, 0.6)
+_ROWS_IN_VIEW = 6
+
+
+@dataclass
+class _Draft:
+    hold: Hold
+    stored: tuple[PlanStep, ...]
+    steps: list[PlanStep]
+    problem: str = ""
+    edition: str = field(default_factory=lambda: uuid4().hex)
+    """In every widget's key, so that the rows are made anew when steps come and go."""
+
+    def key(self, step: PlanStep, name: str) -> str:
+        return f"plan.{name}.{step.id}.{self.edition}"
+
+    def read(self) -> None:
+        for index, step in enumerate(self.steps):
+            given = {
+                name: st.session_state.get(self.key(step, name))
+                for name in ("agent", "instruction", "depends_on")
+            }
+            self.steps[index] = PlanStep(
+                **step.model_dump() | {k: v for k, v in given.items() if v is not None}
+            )
+
+    def changed(self) -> None:
+        self.read()
+        self._store()
+
+    def add(self) -> None:
+        self.read()
+        taken = {step.id.casefold() for step in self.steps}
+        free = next(f"s{number}" for number in count(len(taken) + 1) if f"s{number}" not in taken)
+        last = tuple(step.id for step in self.steps[-1:])
+        agent = self.hold.execution.agent.subagents[0]
+        self._replace([*self.steps, PlanStep(id=free, agent=agent, instruction="", depends_on=last)])
+
+    def remove(self, step_id: str) -> None:
+        """Whatever needed the step now needs what the step needed."""
+        self.read()
+        inherited = [needed for step in self.steps if step.id == step_id for needed in step.depends_on]
+        kept = []
+        for step in (step for step in self.steps if step.id != step_id):
+            needs = [*step.depends_on, *inherited] if step_id in step.depends_on else step.depends_on
+            wired = tuple(dict.fromkeys(needed for needed in needs if needed not in (step_id, step.id)))
+            kept.append(step.model_copy(update={"depends_on": wired}))
+        self._replace(kept)
+
+    def _replace(self, steps: list[PlanStep]) -> None:
+        self.steps, self.edition = steps, uuid4().hex
+        self._store()
+
+    def _store(self) -> None:
+        manager = self.hold.execution
+        try:
+            plan = check_plan(self.steps, subagents_of(manager))
+            edit_plan(manager.trace.run_id, manager.key, plan)
+            self.stored, self.problem = plan, ""
+        except ElroiError as error:
+            self.problem = str(error)
+
+
+def draw(hold: Hold) -> str:
+    """Returns why the plan on the screen cannot run, or nothing."""
+    draft = _draft(hold)
+    if draft.steps:
+        with st.container(
+            height=460 if len(draft.steps) > _ROWS_IN_VIEW else "content", border=False, gap="xsmall"
+        ):
+            for column, name in zip(
+                st.columns(_COLUMNS), ("Step", "Agent", "Instruction", "Needs"), strict=False
+            ):
+                column.caption(name)
+            for step in draft.steps:
+                _row(draft, step)
+    else:
+        style.blank(f"The plan has no steps, so {hold.execution.agent.name} will answer alone.")
+    st.button("Add a step", key="plan.add", icon=":material/add:", on_click=draft.add)
+    return draft.problem
+
+
+def _draft(hold: Hold) -> _Draft:
+    """The visit's draft, unless the plan has been edited elsewhere since."""
+    execution, plan = hold.execution, plan_of(hold)
+    key = f"plan.draft.{execution.trace.run_id}.{execution.key}.{hold.attempt}"
+    draft: _Draft | None = st.session_state.get(key)
+    if draft is None or draft.stored != plan:
+        draft = st.session_state[key] = _Draft(hold, plan, list(plan))
+    return draft
+
+
+def _row(draft: _Draft, step: PlanStep) -> None:
+    names = {agent.id: agent.name for agent in subagents_of(draft.hold.execution)}
+    name = parts.label(step.id)
+    for field_name, value in (step.model_dump() | {"depends_on": list(step.depends_on)}).items():
+        st.session_state.setdefault(draft.key(step, field_name), value)
+    title, agent, instruction, needs, remove = st.columns(_COLUMNS, vertical_alignment="center")
+    title.html(f"<b>{escape(step.id)}</b>")
+    agent.selectbox(
+        f"Agent of {name}",
+        list(names),
+        format_func=names.__getitem__,
+        key=draft.key(step, "agent"),
+        on_change=draft.changed,
+        label_visibility="collapsed",
+    )
+    instruction.text_area(
+        f"Instruction of {name}",
+        key=draft.key(step, "instruction"),
+        on_change=draft.changed,
+        height="content",
+        placeholder="What this agent should do",
+        label_visibility="collapsed",
+    )
+    needs.multiselect(
+        f"Steps that {name} needs",
+        [other.id for other in draft.steps if other.id != step.id],
+        key=draft.key(step, "depends_on"),
+        on_change=draft.changed,
+        placeholder="Nothing",
+        label_visibility="collapsed",
+    )
+    remove.button(
+        f"Remove {name}",
+        key=draft.key(step, "remove"),
+        icon=":material/delete:",
+        type="tertiary",
+        on_click=draft.remove,
+        args=(step.id,),
+    )

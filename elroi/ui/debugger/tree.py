@@ -1,0 +1,101 @@
+"""A run's family: the run that it all began with, and every fork under that one."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from elroi import units
+from elroi.engine.spec import Fork
+from elroi.engine.trace import Trace
+from elroi.errors import NotFoundError
+from elroi.markup import escape
+from elroi.palette import status_mark
+from elroi.service import runs
+from elroi.store.database import open_database
+from elroi.store.listing import RunFilter, RunSummary, list_runs
+from elroi.text import excerpt
+from elroi.ui import live, parts
+from elroi.ui.run import address, words
+
+_MOST_RUNS = 100
+
+
+@dataclass
+class _Branch:
+    run: RunSummary
+    forks: list["_Branch"] = field(default_factory=list)
+
+
+def draw(trace: Trace) -> None:
+    root, whole = _family(trace.run_id)
+    note = "" if root.forks else "This run has no forks yet."
+    note = note if whole else f"These are the first {_MOST_RUNS}. The Runs page has them all."
+    clicked = live.html(
+        '<section class="el-card"><header class="el-title"><h4>Forks</h4></header>'
+        f'<ul class="el-tree" aria-label="Forks">{_branch(root, trace.run_id)}</ul>'
+        f'<p class="el-note">{note}</p></section>',
+        key="fork.tree",
+    )
+    if clicked:
+        address.show_run(clicked, tab="fork")
+
+
+def change_made(fork: Fork | None) -> str:
+    if fork is None:
+        return "The first run"
+    changes = {
+        "output": fork.output,
+        "instruction": fork.instruction,
+        f"model ({excerpt(fork.model or '', 40)})": fork.model,
+        "persona": fork.persona,
+        "squad": fork.new_squad,
+    }
+    what = " and ".join(name for name, given in changes.items() if given)
+    if fork.step is None:
+        return "With the squad as it then was"
+    return f"{fork.step}: new {what}" if what else f"{fork.step}: asked again"
+
+
+def _family(run_id: str) -> tuple[_Branch, bool]:
+    """The tree, and whether it is whole. It starts at the oldest run that has not been deleted."""
+    database = open_database()
+    top = _summary(run_id)
+    if top is None:
+        raise NotFoundError(f"Run {run_id[:8]} has been deleted.")
+    seen = {top.id}
+    while top.parent_id and top.parent_id not in seen and (parent := _summary(top.parent_id)):
+        seen.add(parent.id)
+        top = parent
+    branches = [_Branch(top)]
+    for branch in branches:
+        for run in reversed(list_runs(database, RunFilter(parent_id=branch.run.id), limit=_MOST_RUNS)):
+            if len(branches) == _MOST_RUNS:
+                return branches[0], False
+            branch.forks.append(_Branch(run))
+            branches.append(branch.forks[-1])
+    return branches[0], True
+
+
+def _summary(run_id: str) -> RunSummary | None:
+    return next(
+        (run for run in list_runs(open_database(), RunFilter(search=run_id)) if run.id == run_id), None
+    )
+
+
+@lru_cache(maxsize=1024)
+def _title(run_id: str) -> str:
+    """What a run was forked for never changes, and takes its whole log to read."""
+    return change_made(runs.load(run_id).spec.fork)
+
+
+def _branch(branch: _Branch, current: str) -> str:
+    run = branch.run
+    mark, title = status_mark(run.status), _title(run.id) if run.parent_id else change_made(None)
+    score = None if run.score is None else f"score {units.score(run.score)}"
+    facts = words.dotted(run.id[:8], score, "edited" * run.edited, "simulated" * run.simulated)
+    forks = "".join(_branch(each, current) for each in branch.forks)
+    return (
+        f'<li><button class="el-call el-{mark.tone}" data-action="{escape(run.id)}" title="{mark.word}"'
+        f' aria-current="{str(run.id == current).lower()}"><span><b>{escape(title)}</b>'
+        f"<small>{escape(facts)}</small></span>{parts.icon_html(mark.icon)}</button>"
+        f"{forks and f'<ul>{forks}</ul>'}</li>"
+    )

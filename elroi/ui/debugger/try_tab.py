@@ -1,0 +1,154 @@
+"""Try: one call again, alone, with another context or on other models."""
+
+import streamlit as st
+
+from elroi.analysis.word_diff import TextDiff
+from elroi.engine.segments import Segment
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Call, Trace
+from elroi.errors import ElroiError
+from elroi.markup import escape
+from elroi.models.interface import is_simulated
+from elroi.service.trying import MAX_TRIALS, Trial, Trials, edited_context, figures_of, try_call
+from elroi.ui import live, parts, pickers, visit
+from elroi.ui.debugger import choices, style
+from elroi.ui.debugger.diff_view import text_diff_html
+from elroi.ui.debugger.persona import offer_to_save
+from elroi.ui.run import words
+
+
+def draw(trace: Trace) -> None:
+    style.load()
+    if trace.live or not trace.calls:
+        style.blank(
+            "A call can be tried once the run has ended or paused." if trace.live else "No model was called."
+        )
+        return
+    context, results = st.columns([8, 12])
+    with context:
+        titles = {key: f"{words.caller(c)} · {words.call_role(c)} · {key}" for key, c in trace.calls.items()}
+        first_step = next((key for key, call in trace.calls.items() if call.kind == "step"), None)
+        call = trace.calls[choices.select("Call to try", titles, "call", first_step)]
+        key = f"try.{trace.run_id}.{call.key}"
+        persona, texts = _context(call, key)
+    with results:
+        started: Trials | None = st.session_state.get(key)
+        models, times, pressed = _controls(call)
+        if pressed:
+            try:
+                again = try_call(
+                    call, edited_context(call, texts, persona), models=models, times=times, keys=visit.keys()
+                )
+            except ElroiError as error:
+                parts.problem(error)
+            else:
+                if started:
+                    started.future.cancel()
+                started = st.session_state[key] = again
+        _results(call, started)
+
+
+def _context(call: Call, key: str) -> tuple[str | None, dict[int, str]]:
+    persona, texts, folded = None, {}, []
+    if call.kind != "judge":
+        persona = _text_area("Persona", _persona_in(call.segments), f"{key}.persona")
+    for index, segment in enumerate(call.segments):
+        if segment.source == "instruction" or (
+            call.execution.is_root and segment.source in ("request", "criteria")
+        ):
+            texts[index] = _text_area(segment.label, segment.text, f"{key}.{index}")
+        elif segment.source != "persona" and segment.text:
+            folded.append((index, segment))
+    with st.expander("The rest of the context"):
+        for index, segment in folded:
+            texts[index] = _text_area(segment.label, segment.text, f"{key}.{index}")
+    return persona, texts
+
+
+def _text_area(label: str, text: str, key: str) -> str:
+    return st.text_area(
+        parts.label(label), text, key=key, height=style.height_for(text), persist_state="session"
+    )
+
+
+def _persona_in(segments: tuple[Segment, ...]) -> str:
+    return "".join(segment.text for segment in segments if segment.source == "persona")
+
+
+def _controls(call: Call) -> tuple[list[str], int, bool]:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        models = st.multiselect(
+            "Models to try",
+            list(dict.fromkeys([call.model, *pickers.model_choices()])),
+            key="try.models",
+            placeholder=f"On {call.model}, or choose models",
+            accept_new_options=True,
+            label_visibility="collapsed",
+        )
+        times = st.selectbox(
+            "How many times",
+            (1, 2, 3, 5, 10, MAX_TRIALS),
+            format_func=lambda count: "Once" if count == 1 else f"{count} times",
+            key="try.times",
+            label_visibility="collapsed",
+            width=130,
+        )
+        return (
+            models,
+            times,
+            st.button("Run the call", key="try.run", icon=":material/play_arrow:", type="primary"),
+        )
+
+
+def _results(call: Call, started: Trials | None) -> None:
+    running = started is not None and not started.future.done()
+    marked = False
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if started and running:
+            st.button("Stop trying", key="try.stop", icon=":material/stop:", on_click=started.future.cancel)
+        elif started:
+            marked = st.toggle(
+                "Mark what differs from the run's reply", key="try.marked", persist_state="session"
+            )
+            persona = _persona_in(started.segments)
+            worked = any(trial.status == "done" for trial in started.trials)
+            if worked and persona.strip() not in ("", _persona_in(call.segments).strip()):
+                offer_to_save(call.execution.trace, call.execution.agent.id, persona)
+
+    @st.fragment(run_every=live.TICK_SECONDS * 2 if running else None)
+    def tick() -> None:
+        if started and running and started.future.done():
+            st.rerun()
+        cards = "".join(_trial(trial, call, marked) for trial in (started.trials if started else ()))
+        live.html(f'<div class="el-trials">{_recorded(call)}{cards}</div>', key="try.results")
+
+    tick()
+    tools = " No tool that could change something is run." if call.execution.agent.tools else ""
+    style.note(f"Trials are not stored, and count in no run.{tools}")
+
+
+def _recorded(call: Call) -> str:
+    facts = "reused" if call.reused else figures_of(call.model, add_up([call]), call.latency_ms)
+    asked = (f"{each.name}({each.arguments})" for each in call.tool_calls)
+    body = f'<div class="el-words">{escape(chr(10).join([call.output, *asked]).strip())}</div>'
+    body += parts.notice_html(call.failure.message, "bad") if call.failure else ""
+    return _card("In the run", call.model, "", facts, body, "recorded")
+
+
+def _trial(trial: Trial, call: Call, marked: bool) -> str:
+    body = f'<div class="el-words" data-follow>{escape(trial.output)}</div>'
+    if marked and trial.status == "done":
+        body = text_diff_html(TextDiff("", call.output, trial.output))
+    body += "".join(f'<p class="el-note">{escape(remark)}</p>' for remark in trial.remarks)
+    body += parts.notice_html(trial.error, "bad") if trial.error else ""
+    badge = "" if trial.status == "done" else parts.status_html(trial.status)
+    facts = trial.figures if trial.latency_ms is not None else ""
+    return _card(f"Trial {trial.number}", trial.model, badge, facts, body, trial.status)
+
+
+def _card(title: str, model: str, badge: str, facts: str, body: str, status: str) -> str:
+    badge += parts.simulated_html() if is_simulated(model) else ""
+    return (
+        f'<section class="el-card el-trial" data-trial="{status}"><header class="el-title"><h4>{title}</h4>'
+        f'<small>{escape(model)}</small>{badge}</header><p class="el-meta">{escape(facts)}</p>{body}</section>'
+    )
