@@ -7,7 +7,11 @@ from elroi.ui import server, shell
 # With a function as its entry, Streamlit leaves pages/ to `st.navigation`, deep links included, and puts no
 # folder of Elroi's modules on `sys.path`.
 app = st.App(
-    shell.main, middleware=server.middleware(), lifespan=server.lifespan, on_script_error=shell.show_error
+    shell.main,
+    routes=server.routes(),
+    middleware=server.middleware(),
+    lifespan=server.lifespan,
+    on_script_error=shell.show_error,
 )
 
 if __name__ != "__main__":

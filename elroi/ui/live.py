@@ -6,16 +6,18 @@ import streamlit as st
 
 from elroi.ui import assets
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.2
 """How often a fragment that follows a run should look for news."""
 
 
-def html(markup: str, *, key: str, on_action: Callable[[str], None] | None = None) -> str | None:
+def html(
+    markup: str, *, key: str, on_action: Callable[[str], None] | None = None, feed: str | None = None
+) -> str | None:
     """Draw trusted HTML or SVG, in which all users' and models' text is already escaped.
 
     Only the nodes that differ are touched, so scrolling, selections, animations and an open `<details>`
     survive an update. Returns the `data-action` of an element that was just clicked; `on_action` gets it
-    before the script runs.
+    before the script runs. `feed` is the address of a WebSocket that sends newer markup for this key.
     """
     # Streamlit reserves double underscores in a component's key.
     key = key.replace("__", "_-")
@@ -27,5 +29,7 @@ def html(markup: str, *, key: str, on_action: Callable[[str], None] | None = Non
 
     # A component is registered with the runtime, and every AppTest has a runtime of its own.
     mount = st.components.v2.component("elroi_live", js=assets.read("live.js"), isolate_styles=False)
-    action = mount(key=key, data={"html": markup}, on_action_change=clicked).get("action")
+    action = mount(key=key, data={"html": markup, "name": key, "feed": feed}, on_action_change=clicked).get(
+        "action"
+    )
     return action if isinstance(action, str) else None

@@ -9,18 +9,26 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.routing import BaseRoute, WebSocketRoute
 from streamlit import config
 
 from elroi.cli.console import say, show
 from elroi.errors import ElroiError
 from elroi.ui import access
 from elroi.ui.door import Door
+from elroi.ui.run import feed
+from elroi.ui.run.panels import FEED_PATH
 
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"]
 
 
 def middleware() -> list[Middleware]:
     return [Middleware(Door)]
+
+
+def routes() -> list[BaseRoute]:
+    base = config.get_option("server.baseUrlPath").strip("/")
+    return [WebSocketRoute(f"/{base}/{FEED_PATH}" if base else f"/{FEED_PATH}", feed.serve)]
 
 
 def prepare() -> None:

@@ -19,7 +19,7 @@ COUNT_MESSAGES = """() => {
   window.sent = 0
   WebSocket.prototype.send = function (data) { sent++; send.call(this, data) }
 }"""
-SILENT_FOR_A_SECOND = "new Promise(done => { sent = 0; setTimeout(() => done(sent === 0), 1000) })"
+FALLS_SILENT = "new Promise(done => { sent = 0; setTimeout(() => done(sent === 0), 2500) })"
 
 
 def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start_app, chromium):
@@ -88,7 +88,7 @@ def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app,
     expect(second_step).to_contain_text("Half way")
     assert page.url == address
     page.evaluate(COUNT_MESSAGES)
-    page.wait_for_function("sent > 2")
+    page.wait_for_function("sent > 1")
 
     other = page.context.new_page()
     other.goto(address.partition("?")[0])
@@ -112,4 +112,4 @@ def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app,
     expect(page.locator(".el-turns")).to_contain_text("R$50 e R$ 30")
     assert count_runs(open_database(), RunFilter()) == 3
 
-    assert any(page.evaluate(SILENT_FOR_A_SECOND) for _ in range(10))
+    assert any(page.evaluate(FALLS_SILENT) for _ in range(4))

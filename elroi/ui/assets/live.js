@@ -32,18 +32,52 @@ function patchElement(element, wanted) {
   if (atEnd) element.scrollTop = element.scrollHeight
 }
 
+function show(root, markup) {
+  if (root.markup === markup) return
+  const template = document.createElement("template")
+  template.innerHTML = root.markup = markup
+  patchChildren(root, template.content)
+  reveal(root)
+}
+
+// All the panels of a page share one connection, which lasts while any of them asks for it.
+const feeds = (globalThis.elroiFeeds ??= new Map())
+
+function feedAt(address) {
+  if (!feeds.has(address)) feeds.set(address, connect(address))
+  return feeds.get(address)
+}
+
+function connect(address) {
+  const socket = new WebSocket(new URL(address, location).href.replace(/^http/, "ws"))
+  const feed = { panels: {}, over: false }
+  const roots = () => [...document.querySelectorAll(".el-live")].filter(root => root.feed === address)
+  socket.onmessage = ({ data }) => {
+    const { panels, over } = JSON.parse(data)
+    const mine = roots()
+    Object.assign(feed.panels, panels)
+    feed.over = over
+    for (const root of mine) if (root.panel in panels) show(root, panels[root.panel])
+    if (over) mine[0]?.rerun()
+    else if (mine.length) requestAnimationFrame(() => socket.readyState === socket.OPEN && socket.send("drawn"))
+    else socket.close()
+  }
+  socket.onclose = () => {
+    feeds.delete(address)
+    if (!feed.over) setTimeout(() => roots().length && feedAt(address), 1000)
+  }
+  return feed
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   let root = parentElement.querySelector(":scope > .el-live")
   if (!root) {
     root = parentElement.appendChild(document.createElement("div"))
     root.className = "el-live"
   }
-  if (root.markup !== data.html) {
-    const template = document.createElement("template")
-    template.innerHTML = root.markup = data.html
-    patchChildren(root, template.content)
-    reveal(root)
-  }
+  Object.assign(root, { panel: data.name, feed: data.feed, rerun: () => setTriggerValue("action", "") })
+  // What the feed has sent is never older than what the script drew.
+  show(root, (data.feed && feedAt(data.feed).panels[data.name]) || data.html)
   root.onclick = event => {
     const target = event.target.closest("[data-action], [data-copy]")
     if (target?.dataset.copy !== undefined) copy(target)

@@ -117,9 +117,10 @@ def earlier_turns(trace: Trace) -> None:
     if conversation is None or not conversation.turns:
         return
     turns = "".join(
-        f'<details data-key="{turn.run_id}"><summary>{parts.icon_html("chevron_right")}'
+        f'<details data-key="{escape(turn.run_id)}"><summary>{parts.icon_html("chevron_right")}'
         f"<b>{escape(excerpt(turn.request, 160))}</b><small>{escape(excerpt(turn.answer, 240))}</small>"
-        f'<button class="el-button" data-action="run:{turn.run_id}">Open</button></summary>'
+        f'<button class="el-button" data-action="run:{escape(turn.run_id)}"{"" if turn.run_id else " disabled"}>'
+        "Open</button></summary>"
         f"{parts.prose_html(turn.answer)}</details>"
         for turn in conversation.turns
     )

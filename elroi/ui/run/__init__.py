@@ -1,1 +1,3 @@
 """The one view of a run, live and in history."""
+
+from elroi.analysis import words as words

@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from elroi.ui import live
 
-_OF_ONE_RUN = ("tab", "call", "step", "part", "attempt")
+_OF_ONE_RUN = ("tab", "call", "step", "part", "attempt", "against")
 
 
 def show(**params: str) -> NoReturn:
@@ -25,7 +25,11 @@ def show_run(run_id: str, **params: str) -> NoReturn:
 
 def clickable(markup: str, *, key: str) -> None:
     """Draw HTML in which `data-action` is `call:KEY`, `attempt:NUMBER` or `run:ID`."""
-    kind, _, value = (live.html(markup, key=key) or "").partition(":")
+    follow(live.html(markup, key=key))
+
+
+def follow(action: str | None) -> None:
+    kind, _, value = (action or "").partition(":")
     if kind == "call":
         show(tab="inspector", call=value)
     elif kind == "attempt":

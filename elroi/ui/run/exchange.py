@@ -1,13 +1,13 @@
 """A call's context, segment by segment, and its reply, both exactly as written."""
 
 from elroi import units
+from elroi.analysis import words
 from elroi.engine.segments import Segment
 from elroi.engine.trace import Call
 from elroi.markup import escape
 from elroi.models.interface import ToolCall, estimate_tokens
 from elroi.palette import JUDGE, TONES, agent_colour
 from elroi.ui import parts
-from elroi.ui.run import words
 
 _JUDGED = ("feedback", "repair", "rejected_answer")
 

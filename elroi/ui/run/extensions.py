@@ -33,6 +33,8 @@ class Extension:
     tabs: Sequence[Tab] = ()
     actions: Sequence[Callable[[Trace], None]] = ()
     """Each draws a small button, link or popover in the row above a run that is not running."""
+    live_actions: Sequence[Callable[[Trace], None]] = ()
+    """Likewise, beside Stop, while it is running."""
     banners: Sequence[Callable[[Trace], None]] = ()
     """Drawn above the tabs of any run; most draw nothing most of the time."""
     paused: Sequence[Callable[[Trace], None]] = ()

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from elroi.analysis.layout import COLUMN_GAP, Box, Point, place
 from elroi.markup import escape
 from elroi.palette import status_mark
 from elroi.ui.parts import icon_html
-from elroi.ui.run.layout import COLUMN_GAP, Box, Point, place
 
 _WIDTH = 176
 _HEIGHT = 44

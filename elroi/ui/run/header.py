@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import streamlit as st
 
 from elroi import units
+from elroi.analysis import words
 from elroi.engine.breaker import MAX_ATTEMPTS
 from elroi.engine.report import warnings_of, why_unanswered
 from elroi.engine.totals import add_up
@@ -14,7 +15,6 @@ from elroi.markup import escape
 from elroi.palette import Tone
 from elroi.ui import parts
 from elroi.ui.parts import Stat
-from elroi.ui.run import words
 
 _LONGEST_REQUEST = 5000
 _ENDINGS: dict[str, tuple[Tone, str]] = {

@@ -1,47 +1,39 @@
 """One call, exactly: what it was given, what it said, and what went on the wire."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
 from elroi import units
+from elroi.analysis import words
 from elroi.engine.report import envelope_of
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Call, Trace
-from elroi.errors import NotFoundError
 from elroi.markup import escape
 from elroi.models.interface import is_simulated
 from elroi.palette import status_mark
 from elroi.text import well_formed
 from elroi.ui import parts
-from elroi.ui.run import address, exchange, words
+from elroi.ui.run import address, exchange, panels
 from elroi.ui.run.extensions import extensions
+from elroi.ui.run.panels import Params
 
 _LONGEST_HIGHLIGHTED = 60_000
 
 
-def chosen_call(trace: Trace) -> Call | None:
-    """The call that `?call=` or `?step=` names, or else the first."""
-    call = trace.calls.get(st.query_params.get("call", ""))
-    if call is None and (step := st.query_params.get("step")):
-        with suppress(NotFoundError):
-            call = words.main_call(trace.step(step))
-    return call or next(iter(trace.calls.values()), None)
-
-
 def draw(trace: Trace) -> None:
-    call = chosen_call(trace)
+    params = st.query_params.to_dict()
+    call, html = panels.chosen_call(trace, params), panels_of(trace, params)
     if call is None:
         st.html('<p class="el-blank">No model has been called.</p>')
         _json(envelope_of(trace.root).model_dump(mode="json"))
         return
     calls, details = st.columns([2, 7])
     with calls:
-        address.clickable(_call_list(trace, call), key="run.calls")
+        panels.draw(trace, "calls", html["calls"])
     with details:
-        st.html(_heading(call))
+        panels.draw(trace, "call", html["call"])
         actions = [action for extension in extensions() for action in extension.call_actions]
         if actions and not trace.live:
             with st.container(horizontal=True, key="el-call-actions"):
@@ -62,7 +54,14 @@ def draw(trace: Trace) -> None:
                 with context:
                     address.clickable(exchange.context_html(call), key="run.context")
                 with reply:
-                    address.clickable(exchange.reply_html(call), key="run.reply")
+                    panels.draw(trace, "reply", html["reply"])
+
+
+def panels_of(trace: Trace, params: Params) -> dict[str, str]:
+    call = panels.chosen_call(trace, params)
+    if call is None:
+        return {}
+    return {"calls": _call_list(trace, call), "call": _heading(call), "reply": exchange.reply_html(call)}
 
 
 def _call_list(trace: Trace, chosen: Call) -> str:

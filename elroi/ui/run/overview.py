@@ -3,12 +3,14 @@
 import streamlit as st
 
 from elroi import markup, units
+from elroi.analysis import words
 from elroi.engine.report import warnings_of
 from elroi.engine.trace import Attempt, Trace
 from elroi.markup import escape
 from elroi.palette import Tone
 from elroi.ui import parts
-from elroi.ui.run import address, plan, words
+from elroi.ui.run import panels, plan
+from elroi.ui.run.panels import Params
 
 _LONGEST_STREAMED_MARKDOWN = 12_000
 _BREAKER: dict[str, tuple[Tone, str]] = {
@@ -19,23 +21,37 @@ _BREAKER: dict[str, tuple[Tone, str]] = {
 
 
 def draw(trace: Trace) -> None:
-    attempts = {str(attempt.number): attempt for attempt in trace.root.attempts}
-    chosen = attempts.get(st.query_params.get("attempt", ""))
-    attempt = chosen or trace.root.last
-    if attempt is None:
-        st.html(f'<p class="el-blank">{"Starting…" if trace.live else "The run did no work."}</p>')
-        return
-    address.clickable(_attempt_chips(trace, attempt) + plan.graph(attempt), key="run.graph")
+    html = panels_of(trace, st.query_params.to_dict())
+    panels.draw(trace, "graph", html["graph"])
     steps, result = st.columns([11, 9])
     with steps:
-        address.clickable(plan.step_list(attempt), key="run.steps")
+        panels.draw(trace, "steps", html["steps"])
     with result:
-        best = (
-            trace.best_rejected if trace.status not in ("accepted", "queued", "running", "paused") else None
-        )
-        _answer(chosen or best or attempt)
-        warnings = "".join(parts.notice_html(warning, "warn") for warning in warnings_of(trace.root))
-        address.clickable(f'{_gate(trace)}<div class="el-notices">{warnings}</div>', key="run.gate")
+        with st.container(key="el-answer", border=True, gap="xsmall"):
+            panels.draw(trace, "title", html["title"])
+            if trace.live:
+                panels.draw(trace, "answer", html["answer"])
+            else:
+                st.html(html["answer"])
+        panels.draw(trace, "gate", html["gate"])
+
+
+def panels_of(trace: Trace, params: Params) -> dict[str, str]:
+    chosen = {str(attempt.number): attempt for attempt in trace.root.attempts}.get(params.get("attempt", ""))
+    attempt = chosen or trace.root.last
+    best = trace.best_rejected if trace.status in ("failed", "cancelled", "interrupted") else None
+    title, answer = _answer(trace, chosen or best or attempt)
+    warnings = "".join(parts.notice_html(warning, "warn") for warning in warnings_of(trace.root))
+    idle = f'<p class="el-blank">{"Starting…" if trace.live else "The run did no work."}</p>'
+    return {
+        "graph": _attempt_chips(trace, attempt) + plan.graph(attempt)
+        if attempt
+        else '<div class="el-graph"></div>',
+        "steps": plan.step_list(attempt) if attempt else idle,
+        "title": title,
+        "answer": answer,
+        "gate": f'{_gate(trace)}<div class="el-notices">{warnings}</div>',
+    }
 
 
 def _attempt_chips(trace: Trace, shown: Attempt) -> str:
@@ -50,42 +66,45 @@ def _attempt_chips(trace: Trace, shown: Attempt) -> str:
     return f'<div class="el-chips">{"".join(chips) if len(trace.root.attempts) > 1 else ""}</div>'
 
 
-def _answer(attempt: Attempt) -> None:
-    trace, call = attempt.execution.trace, words.last_call(attempt, "step", "answer")
-    text = attempt.answer.output if attempt.answer else call.output if call else ""
-    title, badges = "Answer", []
-    if attempt.outcome == "rejected":
-        best = attempt is trace.best_rejected and trace.status != "accepted" and not trace.live
-        title = "Best rejected answer" if best else "Answer"
-        badges.append(f"<small>of attempt {attempt.number}</small>")
-        badges.append(parts.status_html("rejected"))
-    elif attempt.answer and attempt.outcome != "accepted":
-        badges.append(
-            parts.badge_html("Not judged yet" if trace.live else "Not accepted", "neutral", "gavel")
-        )
-    elif text and not attempt.answer and not trace.live:
-        badges.append(parts.badge_html("Unfinished", "warn", "warning"))
-    if attempt.answer and attempt.answer.cut_off:
-        badges.append(parts.badge_html("Cut off", "warn", "content_cut"))
-    if trace.simulated:
-        badges.append(parts.simulated_html())
-    buttons = f'<button class="el-button" data-copy="{escape(text)}">Copy</button>' if attempt.answer else ""
+def _answer(trace: Trace, attempt: Attempt | None) -> tuple[str, str]:
+    """The answer's heading and its text."""
+    call, whole = words.last_call(attempt, "step", "answer"), attempt and attempt.answer
+    text = whole.output if whole else call.output if call else ""
+    best = (
+        attempt is not None
+        and attempt is trace.best_rejected
+        and trace.status != "accepted"
+        and not trace.live
+    )
+    badges = (_standing(attempt) if attempt and text else "") + (
+        parts.simulated_html() if trace.simulated else ""
+    )
+    buttons = f'<button class="el-button" data-copy="{escape(text)}">Copy</button>' if whole else ""
     if call:
         buttons += (
             f'<button class="el-button" aria-label="Inspect the answer" data-action="{words.action(call)}">'
             "Inspect</button>"
         )
+    title = "Best rejected answer" if best else "Answer"
+    heading = f'<header class="el-title"><h4>{title}</h4>{badges}<span>{buttons}</span></header>'
+    if not text:
+        going = (trace.live or trace.status == "paused") and not (attempt and attempt.outcome)
+        return heading, f'<p class="el-note">{"It will appear here." if going else "There is no answer."}</p>'
+    as_typed = not whole and len(text) > _LONGEST_STREAMED_MARKDOWN
+    return heading, markup.plain(text) if as_typed else parts.prose_html(text)
 
-    with st.container(key="el-answer", border=True, gap="xsmall"):
-        heading = f'<header class="el-title"><h4>{title}</h4>{"".join(badges)}<span>{buttons}</span></header>'
-        address.clickable(heading, key="run.answer")
-        if not text:
-            going = attempt.outcome is None and (trace.live or trace.status == "paused")
-            st.html(f'<p class="el-note">{"It will appear here." if going else "There is no answer."}</p>')
-        elif attempt.answer is None and len(text) > _LONGEST_STREAMED_MARKDOWN:
-            st.html(markup.plain(text))
-        else:
-            parts.prose(text)
+
+def _standing(attempt: Attempt) -> str:
+    """Whatever keeps this text from being a whole, accepted answer."""
+    going = attempt.execution.trace.live or attempt.execution.trace.status == "paused"
+    if attempt.answer is None:
+        return "" if going else parts.badge_html("Unfinished", "warn", "warning")
+    badges = parts.badge_html("Cut off", "warn", "content_cut") if attempt.answer.cut_off else ""
+    if attempt.outcome == "rejected":
+        return f"<small>of attempt {attempt.number}</small>{parts.status_html('rejected')}{badges}"
+    if attempt.outcome != "accepted":
+        badges += parts.badge_html("Not judged yet" if going else "Not accepted", "neutral", "gavel")
+    return badges
 
 
 def _gate(trace: Trace) -> str:

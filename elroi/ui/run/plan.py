@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from elroi import markup, units
+from elroi.analysis import words
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Attempt, Call, Execution
 from elroi.markup import escape
@@ -11,7 +12,6 @@ from elroi.palette import JUDGE, Tone, agent_colour, status_mark
 from elroi.squad.schema import Agent
 from elroi.text import excerpt
 from elroi.ui import parts
-from elroi.ui.run import words
 from elroi.ui.run.graph import Node, graph_html
 
 # The list is sent again on every tick, so it holds the start or the end of each output, not all of it.

@@ -3,22 +3,28 @@
 import math
 
 from elroi import units
+from elroi.analysis import layout, words
 from elroi.engine.trace import Call, Trace
 from elroi.markup import escape
 from elroi.palette import status_mark
 from elroi.ui import parts
-from elroi.ui.run import address, words
+from elroi.ui.run import panels
+from elroi.ui.run.panels import Params
 
 
 def draw(trace: Trace) -> None:
-    address.clickable(timeline_html(trace), key="run.timeline")
+    panels.draw(trace, "timeline", timeline_html(trace))
+
+
+def panels_of(trace: Trace, params: Params) -> dict[str, str]:
+    return {"timeline": timeline_html(trace)}
 
 
 def timeline_html(trace: Trace) -> str:
     if not trace.calls:
         return '<p class="el-blank">No model has been called.</p>'
     now = words.now(trace)
-    stride = _stride(now)
+    stride = layout.stride(now)
     marks = max(1, math.ceil(now / stride))
     whole = marks * stride
     axis = "".join(
@@ -44,14 +50,6 @@ def timeline_html(trace: Trace) -> str:
         f'{"".join(rows)}</div><p class="el-note">The pale start of a bar is the wait for the first token. '
         "Time spent paused is left out. Click a row to inspect it.</p>"
     )
-
-
-def _stride(ms: float) -> float:
-    """A round time between marks, of which there are at most eight."""
-    least = max(ms, 8) / 8
-    unit = 60_000 if least > 30_000 else 1
-    power = unit * 10.0 ** max(0, math.floor(math.log10(least / unit)))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 
 def _row(call: Call, name: str, role: str, status: str, span: tuple[float, float], whole: float) -> str:

@@ -1,21 +1,19 @@
-"""Puts the run view together, and keeps it current while the run goes on."""
+"""Puts the run view together."""
 
 from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
-from elroi.engine.trace import Trace
+from elroi.engine.trace import LIVE, Trace
 from elroi.errors import ElroiError
 from elroi.service.resuming import resume, why_not_resumable
 from elroi.service.signals import stop
-from elroi.ui import live, parts, visit
-from elroi.ui.run import address, header, inspector, overview, source, timeline
+from elroi.ui import parts, visit
+from elroi.ui.run import address, header, inspector, overview, panels, source, timeline
 from elroi.ui.run.extensions import extensions
 
-_SUMMARY_SECONDS = 0.5
-# Another tab, or the command line, may continue a paused run.
-_PAUSED_SECONDS = 2.0
+_WATCH_SECONDS = 2
 
 _TABS = {"Overview": overview.draw, "Inspector": inspector.draw, "Timeline": timeline.draw}
 
@@ -23,42 +21,29 @@ _TABS = {"Overview": overview.draw, "Inspector": inspector.draw, "Timeline": tim
 def run_view(run_id: str) -> Trace:
     """Draw a run; a page holds one. Raises `NotFoundError` for an unknown id."""
     trace = source.trace(run_id)
+    status = trace.status
     with st.container(key="el-run"):
         with st.container(horizontal=True, vertical_alignment="center", key="el-run-head"):
             st.html(header.request_html(trace))
             with st.container(horizontal=True, width="content", key="el-run-actions"):
                 _actions(trace)
-        _follow(trace, _summary, _SUMMARY_SECONDS if trace.live else _PAUSED_SECONDS)
-        _panels(trace)
+        panels.draw(trace, "summary", header.summary_html(trace))
+        _banners(trace)
 
-        added = {tab.title: tab.draw for each in extensions() for tab in each.tabs if tab.when(trace)}
-        title, place = address.tabs([*_TABS, *added], parameter="tab")
+        tabs = _TABS | {tab.title: tab.draw for each in extensions() for tab in each.tabs if tab.when(trace)}
+        title, place = address.tabs(list(tabs), parameter="tab")
         with place:
-            if title in added:
-                _calmly(added[title], trace)
-            elif trace.live:
-                _follow(trace, _TABS[title], live.TICK_SECONDS)
-            else:
-                _TABS[title](trace)
+            _calmly(tabs[title], trace)
+        if status in LIVE or status == "paused":
+            st.fragment(_watch, run_every=_WATCH_SECONDS)(trace.run_id, status)
     return trace
 
 
-def _follow(first: Trace, draw: Callable[[Trace], None], seconds: float) -> None:
-    """Draw now, and again on a timer. A new status redraws the page, which is what ends the timer."""
-    run_id, status, unseen = first.run_id, first.status, [first]
-
-    @st.fragment(run_every=seconds if first.live or status == "paused" else None)
-    def tick() -> None:
-        trace = unseen.pop() if unseen else source.trace(run_id)
-        if trace.status != status:
-            st.rerun()
-        draw(trace)
-
-    tick()
-
-
-def _summary(trace: Trace) -> None:
-    live.html(header.summary_html(trace), key="run.summary")
+def _watch(run_id: str, status: str) -> None:
+    """The feed tells a live run's page of its end at once. This serves a hidden tab, and a paused run that
+    is continued from elsewhere."""
+    if source.trace(run_id).status != status:
+        st.rerun()
 
 
 def _actions(trace: Trace) -> None:
@@ -69,8 +54,8 @@ def _actions(trace: Trace) -> None:
             _control(partial(resume, keys=visit.keys()), trace)
     if (trace.live or trace.status == "paused") and st.button("Stop", key="run.stop", icon=":material/stop:"):
         _control(stop, trace)
-    if not trace.live:
-        for action in (action for each in extensions() for action in each.actions):
+    for each in extensions():
+        for action in each.live_actions if trace.live else each.actions:
             _calmly(action, trace)
 
 
@@ -82,14 +67,14 @@ def _control(order: Callable[[str], object], trace: Trace) -> None:
     st.rerun()
 
 
-def _panels(trace: Trace) -> None:
+def _banners(trace: Trace) -> None:
     # One container, so that the tabs keep their place in the page whatever is drawn here.
-    with st.container(key="el-run-panels"):
+    with st.container(key="el-run-banners"):
         if problem := st.session_state.pop("run.problem", None):
             parts.problem(problem)
         for each in extensions():
-            for panel in (*each.banners, *(each.paused if trace.status == "paused" else ())):
-                _calmly(panel, trace)
+            for banner in (*each.banners, *(each.paused if trace.status == "paused" else ())):
+                _calmly(banner, trace)
 
 
 def _calmly(draw: Callable[[Trace], None], trace: Trace) -> None:

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elroi.ui.run.layout import Box, place
+from elroi.analysis.layout import Box, place
 
 
 @st.composite

@@ -1,5 +1,6 @@
-"""Places a graph without cycles in columns, from left to right."""
+"""Places a graph without cycles in columns, from left to right, and marks on a time axis."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
@@ -66,6 +67,14 @@ def place(boxes: Sequence[Box], *, centred_up_to: float) -> Layout:
             y += box.height + ROW_GAP
         x += width + COLUMN_GAP
     return Layout(x - COLUMN_GAP, height, [_points(route) for route in routes])
+
+
+def stride(ms: float) -> float:
+    """A round time between the marks of an axis, of which there are at most eight."""
+    least = max(ms, 8) / 8
+    unit = 60_000 if least > 30_000 else 1
+    power = unit * 10.0 ** max(0, math.floor(math.log10(least / unit)))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 
 def _columns_and_links(boxes: dict[str, Box]) -> tuple[dict[str, int], list[tuple[str, str]]]:

@@ -1,0 +1,60 @@
+"""Sends a live run's panels to the page as they change, over a WebSocket.
+
+A rerun of even an empty fragment costs the server and the browser tens of milliseconds each, which is too
+much to pay for every few words.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from elroi.engine.trace import Trace
+from elroi.errors import ElroiError
+from elroi.service import runs
+from elroi.ui.run import header, inspector, overview, timeline
+from elroi.ui.run.panels import Params, shape
+
+_POLL_SECONDS = 0.04
+_CLOCK_SECONDS = 0.5
+# Drawing shares a processor with the run itself, so it rests this many times as long as it worked.
+_REST = 2
+
+_TABS = {"overview": overview.panels_of, "inspector": inspector.panels_of, "timeline": timeline.panels_of}
+
+
+async def serve(socket: WebSocket) -> None:
+    """Each message holds the panels that changed. The next waits until the page has drawn it."""
+    await socket.accept()
+    params = dict(socket.query_params)
+    with suppress(WebSocketDisconnect):
+        # The page's script says what went wrong, if anything did.
+        with suppress(ElroiError):
+            await _send_changes(socket, params)
+        await socket.send_json({"panels": {}, "over": True})
+        await socket.close()
+
+
+async def _send_changes(socket: WebSocket, params: Params) -> None:
+    follower = await asyncio.to_thread(runs.follow, params.get("run", ""))
+    sent: dict[str, str] = {}
+    seq, drawn_at, over = 0, 0.0, False
+    while not over:
+        trace = await asyncio.to_thread(follower.refresh)
+        over = not trace.live or shape(trace, params) != params.get("shape")
+        worked = 0.0
+        if trace.seq != seq or time.monotonic() - drawn_at > _CLOCK_SECONDS:
+            seq, drawn_at = trace.seq, time.monotonic()
+            panels, worked = await asyncio.to_thread(_draw, trace, params)
+            await socket.send_json({"panels": {k: v for k, v in panels.items() if sent.get(k) != v}})
+            await socket.receive_text()
+            sent = panels
+        await asyncio.sleep(max(_POLL_SECONDS, _REST * worked - (time.monotonic() - drawn_at)))
+
+
+def _draw(trace: Trace, params: Params) -> tuple[dict[str, str], float]:
+    began = time.thread_time()
+    tab = _TABS.get(params.get("tab", "").lower(), overview.panels_of)
+    panels = {"summary": header.summary_html(trace)} | tab(trace, params)
+    return {f"run.{name}": markup for name, markup in panels.items()}, time.thread_time() - began
