@@ -7,7 +7,7 @@ from tests.conftest import ROOT
 
 LAYERS = [
     {"squad"},
-    {"config", "config_reader"},
+    {"config", "config_reader", "palette"},
     {"models"},
     {"tools"},
     {"engine"},

@@ -7,9 +7,16 @@ from elroi.engine.trace import Trace
 from elroi.errors import InputError, SettingsError
 from elroi.models.interface import Models, Usage, is_simulated
 
+STRIPPED = (
+    "This run was imported without its personas, so it cannot run again. Import a bundle that has them, or fork "
+    "it with a squad of your own."
+)
+
 
 def route(trace: Trace, models: Models, parent: Trace | None = None) -> dict[str, str]:
     """From each model that the run asks for to the one that answers. Raises if the run cannot start."""
+    if trace.spec.stripped:
+        raise InputError(STRIPPED)
     if trace.routing and all(map(is_simulated, trace.routing.values())):
         return trace.routing
     steps = (step for each in (trace, parent) if each for step in each.executions.values())

@@ -74,6 +74,8 @@ class RunSpec(Part):
     breakpoints: Breakpoints = Field(default_factory=Breakpoints)
     conversation: Conversation | None = None
     fork: Fork | None = None
+    stripped: bool = False
+    """Its personas and contexts were left out of the bundle that it came from."""
 
     def model_for(self, agent: Agent, *, planning: bool = False) -> str:
         """The model that is asked for, which may be an alias."""

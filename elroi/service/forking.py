@@ -54,9 +54,18 @@ def fork(
         persona=persona is not None,
         new_squad=squad is not None,
     )
-    changes = {"squad": snapshot, "squad_version": version, "fork": point, "origin": origin}
-    spec = parent.spec.model_copy(update=changes | {"experiment": None, "breakpoints": Breakpoints()})
-    return launch(spec, keys=keys, watch=watch)
+    changes: dict[str, object] = {
+        "squad": snapshot,
+        "squad_version": version,
+        "fork": point,
+        "origin": origin,
+    }
+    changes |= {
+        "experiment": None,
+        "breakpoints": Breakpoints(),
+        "stripped": parent.spec.stripped and not squad,
+    }
+    return launch(parent.spec.model_copy(update=changes), keys=keys, watch=watch)
 
 
 def _require_plans_hold(target: Execution, squad: Squad) -> None:

@@ -6,6 +6,7 @@ from elroi.engine import events
 from elroi.engine.folding import extend
 from elroi.engine.plan import PlanStep, check_plan
 from elroi.engine.questions import subagents_of
+from elroi.engine.routing import STRIPPED
 from elroi.engine.trace import Hold, Trace
 from elroi.errors import InputError
 from elroi.service.handles import RunHandle
@@ -81,6 +82,8 @@ def why_not_resumable(trace: Trace) -> str | None:
         return f"{name} is still {trace.status}. Wait for it, or stop it first."
     if trace.status == "accepted":
         return f"{name} has its answer, so there is nothing to resume. Fork it to change something."
+    if trace.spec.stripped:
+        return STRIPPED
     if trace.failure and trace.failure.kind == "rejected":
         return (
             f"{name} has used all its attempts on rejected answers. Fork it with a change, or run it again."

@@ -67,7 +67,11 @@ def rerun(run_id: str, *, squad: Squad | None = None, origin: str = "app", keys:
         "breakpoints": Breakpoints(),
     }
     if squad:
-        changes |= {"squad": fill_variables(squad, spec.variables), "squad_version": squad.version}
+        changes |= {
+            "squad": fill_variables(squad, spec.variables),
+            "squad_version": squad.version,
+            "stripped": False,
+        }
     return launch(spec.model_copy(update=changes), keys=keys)
 
 

@@ -8,6 +8,7 @@ from elroi.engine.trace import LIVE
 from elroi.store.database import Database
 from elroi.store.listing import RunFilter
 from elroi.store.reading import mark_interrupted
+from elroi.store.tables.pins import pins
 from elroi.store.tables.runs import run_texts, runs, texts
 
 _AT_ONCE = 200
@@ -36,4 +37,4 @@ def prunable(database: Database, wanted: RunFilter) -> list[str]:
     at_rest = runs.c.status.not_in((*LIVE, "paused"))
     query = select(runs.c.id).where(*wanted.conditions(), at_rest, runs.c.experiment_id.is_(None))
     with database.read() as connection:
-        return list(connection.scalars(query))
+        return list(connection.scalars(query.where(runs.c.id.not_in(select(pins.c.run_id)))))
