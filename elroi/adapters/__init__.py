@@ -1,0 +1,1 @@
+"""Squads inside other frameworks. What each module here exports is public API."""

@@ -1,0 +1,169 @@
+"""A squad as a LangChain tool or runnable, for LangGraph too.
+
+With `ELROI_API_KEY` set, the squad of the same id runs on the gateway at `ELROI_GATEWAY_URL`. Otherwise it runs
+in this process. Either way an open breaker raises `elroi.CircuitOpenError`, which carries the envelope.
+"""
+
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, PrivateAttr
+
+from elroi.engine.envelope import Envelope
+from elroi.errors import InputError
+from elroi.gateway.definitions import INPUT_DESCRIPTION, answer_text, tool_definition
+from elroi.gateway.delegate import Delegate, read_options
+from elroi.squad.library import resolve_squad
+from elroi.squad.loader import read_squad_text, usable
+from elroi.squad.schema import Agent, Squad
+from elroi.squad.writer import squad_to_yaml
+
+try:
+    from langchain_core.messages import (
+        AIMessage,
+        AIMessageChunk,
+        BaseMessage,
+        convert_to_messages,
+        get_buffer_string,
+    )
+    from langchain_core.prompt_values import PromptValue
+    from langchain_core.runnables import Runnable, RunnableConfig
+    from langchain_core.tools import ArgsSchema, BaseTool
+except ImportError as error:
+    raise ImportError(
+        "Elroi's LangChain adapter needs langchain-core 1 or later. Install Elroi's `langchain` extra: "
+        "pip install 'elroi[langchain]'",
+        name=error.name,
+    ) from None
+
+__all__ = ["ElroiAgentRunnable", "ElroiSquadTool", "load_squad_from_yaml"]
+
+_Input = str | dict[str, Any] | PromptValue | BaseMessage | Sequence[Any]
+
+
+def load_squad_from_yaml(path: str | os.PathLike[str]) -> tuple[Squad, list[Agent]]:
+    """A squad and its agents. `path` is a squad's folder, its `squad.yaml`, or an id in `./squads`."""
+    squad = resolve_squad(path)
+    return squad, list(squad.agents)
+
+
+class _Arguments(BaseModel):
+    input: str = Field(description=INPUT_DESCRIPTION)
+
+
+class ElroiSquadTool(BaseTool):
+    """Takes `{"input": …}`. Its content is the accepted answer, and its artifact the envelope, as a dict.
+
+    `options` are those of the gateway's run route. Other keywords, such as `name`, go to `BaseTool`.
+    """
+
+    args_schema: ArgsSchema | None = _Arguments
+    response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
+    _delegate: Delegate = PrivateAttr()
+
+    def __init__(
+        self,
+        config: Squad,
+        agents: Sequence[Agent] | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        **fields: Any,
+    ) -> None:
+        delegate = _delegate(config, agents, options)
+        definition = tool_definition(delegate.squad)
+        super().__init__(**{"name": definition.name, "description": definition.description, **fields})
+        self._delegate = delegate
+
+    def _run(self, input: str) -> tuple[str, dict[str, Any]]:
+        return _with_artifact(self._delegate.run_and_wait(input))
+
+    async def _arun(self, input: str) -> tuple[str, dict[str, Any]]:
+        return _with_artifact(await self._delegate.run(input))
+
+
+class ElroiAgentRunnable(Runnable[_Input, AIMessage]):
+    """Takes text, `{"input": …}`, a prompt or messages. Gives an `AIMessage` with the accepted answer.
+
+    The envelope is its `response_metadata["envelope"]`. A stream has one chunk, once the gate has accepted.
+    """
+
+    def __init__(
+        self,
+        config: Squad,
+        agents: Sequence[Agent] | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._delegate = _delegate(config, agents, options)
+        self.name = config.id
+
+    @classmethod
+    def from_directory(
+        cls, path: str | os.PathLike[str], *, options: Mapping[str, Any] | None = None
+    ) -> Self:
+        return cls(*load_squad_from_yaml(path), options=options)
+
+    def invoke(self, input: _Input, config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        def ask(given: _Input) -> AIMessage:
+            return _message(self._delegate.run_and_wait(_prompt(given)))
+
+        return self._call_with_config(ask, input, config)
+
+    async def ainvoke(self, input: _Input, config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        async def ask(given: _Input) -> AIMessage:
+            return _message(await self._delegate.run(_prompt(given)))
+
+        return await self._acall_with_config(ask, input, config)
+
+    def stream(
+        self, input: _Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[AIMessage]:
+        yield _chunk(self.invoke(input, config))
+
+    async def astream(
+        self, input: _Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[AIMessage]:
+        yield _chunk(await self.ainvoke(input, config))
+
+
+def _delegate(squad: Squad, agents: Sequence[Agent] | None, options: Mapping[str, Any] | None) -> Delegate:
+    if not isinstance(squad, Squad) or not all(isinstance(agent, Agent) for agent in agents or ()):
+        raise InputError(
+            "Give the two values that load_squad_from_yaml(path) returns: a squad and its agents."
+        )
+    edited = agents is not None and tuple(agents) != squad.agents
+    if edited:
+        # Through the loader, which refuses what it would refuse in a file: a lost lead, a cycle…
+        text = squad_to_yaml(squad.model_copy(update={"agents": tuple(agents or ())}))
+        squad = usable(read_squad_text(text, squad.id, "agents")).model_copy(update={"script": squad.script})
+    return Delegate(squad, read_options(options), "langchain", edited)
+
+
+def _prompt(given: _Input) -> str:
+    """Several messages become one transcript."""
+    match given:
+        case str():
+            return given
+        case {"input": value} | {"messages": value}:
+            return _prompt(value)
+        case PromptValue():
+            messages = given.to_messages()
+        case BaseMessage() | [*_]:
+            messages = convert_to_messages([given] if isinstance(given, BaseMessage) else given)
+        case _:
+            raise InputError('A squad takes text, {"input": …}, a prompt or messages. Pass it one of those.')
+    return str(messages[0].text) if len(messages) == 1 else get_buffer_string(messages)
+
+
+def _with_artifact(envelope: Envelope) -> tuple[str, dict[str, Any]]:
+    return answer_text(envelope), envelope.model_dump(mode="json")
+
+
+def _message(envelope: Envelope) -> AIMessage:
+    content, artifact = _with_artifact(envelope)
+    return AIMessage(content, id=envelope.request_id, response_metadata={"envelope": artifact})
+
+
+def _chunk(message: AIMessage) -> AIMessageChunk:
+    return AIMessageChunk(message.content, id=message.id, response_metadata=message.response_metadata)

@@ -1,0 +1,67 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from elroi.cli.console import say
+from elroi.cli.options import squads_option
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=3000, show_default=True, help="0 takes a free one."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@squads_option
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1),
+    default=200,
+    show_default=True,
+    help="Past this many runs in flight or waiting, answer 429.",
+)
+@click.option("--queue", is_flag=True, help="Leave the runs to `elroi worker`.")
+def command(port: int, host: str, squads: Path | None, max_runs: int, queue: bool) -> None:
+    """Serve the squads over HTTP.
+
+    Callers need a token from `elroi token`. The routes are described at /docs.
+    """
+    import logging
+
+    from elroi import settings
+    from elroi.gateway.server import Gateway, address_of, listen
+    from elroi.gateway.tokens import load_secret, weakness
+    from elroi.squad.library import open_library
+    from elroi.store.database import open_database
+    from elroi.units import plural
+
+    if queue:
+        os.environ["ELROI_QUEUE"] = "1"
+    library, secret = open_library(squads), load_secret()
+    open_database()
+    if warning := weakness(secret):
+        say(warning)
+    if settings.environment().get("ELROI_QUEUE") != "1":
+        _prepare_models()
+    entries = library.entries()
+    for entry in entries:
+        if entry.squad is None:
+            say(f"Warning: the squad {entry.id} cannot run. `elroi validate {entry.path}` says why.")
+    gateway = Gateway(library, secret, max_runs)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("uvicorn.access").setLevel(logging.INFO)
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        ready = plural(sum(entry.squad is not None for entry in entries), "squad")
+        say(f"Serving {ready} from {library.folder} at {address_of(listener)} (see /docs). Ctrl-C ends it.")
+        gateway.run([listener])
+
+
+def _prepare_models() -> None:
+    """Import the provider's SDK now, so that the first request does not wait for it."""
+    from elroi.models.hub import open_models
+
+    models = open_models()
+    models.warm(["fast", "strong"])
+    if models.simulated:
+        say("No provider is configured, so runs are SIMULATED. Set OPENAI_API_KEY or ANTHROPIC_API_KEY.")

@@ -1,0 +1,1 @@
+"""Serves squads to other programs: over HTTP, and over MCP."""

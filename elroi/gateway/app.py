@@ -1,0 +1,81 @@
+"""Puts the gateway together."""
+
+import asyncio
+from importlib.metadata import version
+from typing import Literal
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from elroi.errors import ElroiError
+from elroi.gateway.catalog import Catalog
+from elroi.gateway.dispatch import Dispatcher
+from elroi.gateway.door import Door
+from elroi.gateway.failures import log, refusal_for
+from elroi.gateway.replies import RefusalError, errors
+from elroi.gateway.routes import chat, runs, squads
+from elroi.squad.library import Library
+from elroi.store.database import open_database
+
+_DESCRIPTION = """\
+Runs squads of LLM agents. Every run is stored, and can be opened in Elroi's app.
+
+Get a token with `elroi token --tenant NAME`, and give it under **Authorize**."""
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+def create_app(library: Library, secret: bytes, dispatcher: Dispatcher) -> FastAPI:
+    app = FastAPIOffline(
+        title="Elroi gateway",
+        version=version("elroi"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        static_url="/docs/static",
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        generate_unique_id_function=lambda route: route.name,
+        # FastAPI's own would export the stack traces and the refused input of requests.
+        telemetry={"logs": False},
+    )
+    app.state.catalog, app.state.dispatcher = Catalog(library), dispatcher
+    for router in (squads.router, runs.router, chat.router):
+        app.include_router(router, responses=errors(401, 503))
+    app.add_api_route("/health", health, summary="Check the gateway", tags=["Health"], responses=errors(503))
+    app.add_api_route("/", _to_docs, include_in_schema=False)
+    for kind in (RefusalError, RequestValidationError, HTTPException, ElroiError, Exception):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Door, secret=secret)
+    return app
+
+
+async def health() -> Health:
+    """Whether the gateway can reach its database. Needs no token."""
+    try:
+        await asyncio.to_thread(_reach_database)
+    except ElroiError as error:
+        # The reason names the database, which is not for a caller with no token.
+        log.error("%s", error)
+        raise RefusalError(
+            503, "unavailable", "The database cannot be used. The gateway's log says why."
+        ) from None
+    return Health()
+
+
+def _reach_database() -> None:
+    with open_database().read() as connection:
+        connection.exec_driver_sql("SELECT 1 FROM runs LIMIT 1").all()
+
+
+async def _to_docs() -> Response:
+    return RedirectResponse("docs")
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return refusal_for(error).response()

@@ -1,0 +1,86 @@
+"""Runs a squad for an adapter: on the gateway where ELROI_API_KEY is set, and otherwise in this process."""
+
+import asyncio
+import warnings
+from collections.abc import Mapping
+from concurrent.futures import wait
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from elroi import settings
+from elroi.engine.envelope import Envelope
+from elroi.engine.report import accepted_envelope
+from elroi.errors import InputError
+from elroi.gateway.attending import attend
+from elroi.gateway.options import RunOptions, explain, start_with
+from elroi.service import background
+from elroi.service.runs import checked_text
+from elroi.squad.schema import Squad
+
+
+def read_options(options: Mapping[str, Any] | None) -> RunOptions:
+    """The gateway's own list, so that code behaves the same with a key and without."""
+    try:
+        return RunOptions.model_validate(dict(options or {}))
+    except ValidationError as error:
+        faults = ({**fault, "loc": ("options", *fault["loc"])} for fault in error.errors())
+        raise InputError(explain(faults)) from None
+
+
+@dataclass(frozen=True)
+class Delegate:
+    squad: Squad
+    options: RunOptions
+    origin: str
+    edited: bool = False
+    """The caller changed the agents, so the gateway's squad of this id is another squad."""
+
+    async def run(self, prompt: str) -> Envelope:
+        prompt = checked_text(prompt, "The input")
+        env = await asyncio.to_thread(settings.environment)
+        if "ELROI_API_KEY" in env:
+            envelope = await self._on_gateway(env, prompt)
+            cure = "Give the gateway a provider's key."
+        else:
+            trace = await attend(lambda: start_with(self.squad, prompt, self.options, origin=self.origin))
+            envelope = accepted_envelope(trace)
+            cure = "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or else ELROI_API_KEY to use a gateway."
+        if envelope.simulated:
+            warnings.warn(f"The squad {self.squad.id} was simulated: no model answered. {cure}", stacklevel=1)
+        return envelope
+
+    def run_and_wait(self, prompt: str) -> Envelope:
+        """Works under a running event loop too. Ctrl-C stops the run."""
+        tasks: list[asyncio.Task[Envelope]] = []
+
+        async def run() -> Envelope:
+            tasks.append(asyncio.create_task(self.run(prompt)))
+            return await tasks[0]
+
+        future = background.submit(run())
+        try:
+            # In short waits, since a lock is deaf to Ctrl-C on Windows.
+            while not wait([future], timeout=0.5).done:
+                continue
+        except KeyboardInterrupt:
+            # The task and not its future, which would be done before the stop was stored.
+            for task in tasks:
+                background.loop().call_soon_threadsafe(task.cancel)
+            wait([future], timeout=10)
+            raise
+        return future.result()
+
+    async def _on_gateway(self, env: Mapping[str, str], prompt: str) -> Envelope:
+        from elroi.gateway.client import run_on_gateway
+
+        if self.edited:
+            raise InputError(
+                f"The agents of {self.squad.id} were changed in code, but the gateway runs its own copy. "
+                "Make the change in the gateway's squad.yaml, or unset ELROI_API_KEY to run in this process."
+            )
+        options = self.options.model_dump(exclude_none=True)
+        return await run_on_gateway(
+            env, self.squad.id, {"input": prompt} | ({"options": options} if options else {})
+        )

@@ -1,0 +1,138 @@
+"""Admits runs: no more than a set number at once, and one for each idempotency key."""
+
+import asyncio
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import UUID, uuid4, uuid5
+
+from elroi.engine.events import RunStatus
+from elroi.engine.trace import Trace
+from elroi.errors import InputError, NotFoundError, SettingsError
+from elroi.gateway.replies import RefusalError
+from elroi.service.handles import RunHandle, attach
+from elroi.service.jobs import runs_here
+from elroi.service.resuming import resume
+from elroi.service.runs import load
+from elroi.store.database import open_database
+from elroi.store.writing import RunExistsError
+
+RETRY_SOON = {"Retry-After": "2"}
+
+# Stored runs have ids made from this: it never changes.
+_KEYED_RUNS = UUID("6f0c1f0e-5b1d-4c57-9a53-0e7a3d1c8b42")
+
+
+@dataclass(frozen=True)
+class Order:
+    tenant: str
+    key: str | None
+    request: Any
+    """All that was asked, as JSON. A key stands for one request."""
+    start: Callable[[str], RunHandle]
+    """Starts the run under the id that it is given."""
+
+    def run_id(self) -> str:
+        """A retry comes to the same id, and another request under the same key does not."""
+        if self.key is None:
+            return str(uuid4())
+        asked = json.dumps([self.tenant, self.key, self.request], sort_keys=True)
+        return str(uuid5(_KEYED_RUNS, hashlib.sha256(asked.encode()).hexdigest()))
+
+
+class Dispatcher:
+    def __init__(self, max_runs: int) -> None:
+        self._max_runs = max_runs
+        self._places = threading.Semaphore(max_runs)
+        self._live: dict[str, RunHandle] = {}
+        self._waits: set[asyncio.Task[Trace]] = set()
+        self.closed = False
+
+    async def admit(self, order: Order) -> tuple[RunHandle, RunStatus]:
+        return await asyncio.to_thread(self._admit, order)
+
+    async def outcome(self, handle: RunHandle) -> Trace:
+        """The run at rest. Giving up this wait leaves the run going."""
+        wait = asyncio.create_task(handle.finished())
+        self._waits.add(wait)
+        try:
+            if not self.closed:
+                await asyncio.wait([wait])
+        finally:
+            self._waits.discard(wait)
+            wait.cancel()
+        if handle.future.done():
+            return handle.wait()
+        message = f"The gateway is shutting down. Run {handle.id} goes on; ask for it again."
+        raise RefusalError(503, "shutting_down", message, headers=RETRY_SOON)
+
+    async def close(self, grace: float, hurried: Callable[[], bool]) -> None:
+        """Give this process's runs time to end, and then stop them. Runs on workers go on."""
+        deadline = time.monotonic() + grace
+        while self._live and time.monotonic() < deadline and not hurried():
+            if not self._waits and not self._here():
+                break
+            await asyncio.sleep(0.05)
+        stopping = self._here()
+        for handle in stopping:
+            await asyncio.to_thread(handle.stop)
+        await asyncio.gather(*(handle.finished() for handle in stopping), return_exceptions=True)
+        self.closed = True
+        for wait in self._waits:
+            wait.cancel()
+
+    def _here(self) -> list[RunHandle]:
+        return [handle for run_id in runs_here() if (handle := self._live.get(run_id))]
+
+    def _admit(self, order: Order) -> tuple[RunHandle, RunStatus]:
+        run_id = order.run_id()
+        if order.key is not None:
+            # A retry needs no free place, nor the squad to be as it was.
+            with suppress(NotFoundError):
+                return self._again(load(run_id, order.tenant))
+        try:
+            return self._in_a_place(partial(order.start, run_id)), "queued"
+        except RunExistsError as taken:
+            if taken.run_id == run_id:
+                return self._again(load(run_id, order.tenant))
+            message = "This Idempotency-Key was used for another request. Send a new key with a new request."
+            raise RefusalError(422, "idempotency_key_reused", message) from None
+
+    def _again(self, trace: Trace) -> tuple[RunHandle, RunStatus]:
+        """A run whose gateway died goes on from its last finished call."""
+        if trace.status == "interrupted":
+            try:
+                return self._in_a_place(partial(resume, trace.run_id)), "queued"
+            except SettingsError:
+                raise
+            except InputError:
+                # Another retry resumed it first.
+                trace = load(trace.run_id)
+        own = self._live.get(trace.run_id)
+        return own or attach(open_database(), trace.run_id), trace.status
+
+    def _in_a_place(self, start: Callable[[], RunHandle]) -> RunHandle:
+        if not self._places.acquire(blocking=False):
+            message = (
+                f"The gateway is at its limit of {self._max_runs} runs in flight or waiting. "
+                "Try again shortly, or raise --max-runs."
+            )
+            raise RefusalError(429, "too_many_runs", message, headers=RETRY_SOON)
+        try:
+            handle = start()
+        except BaseException:
+            self._places.release()
+            raise
+        self._live[handle.id] = handle
+        handle.future.add_done_callback(lambda _: self._leave(handle.id))
+        return handle
+
+    def _leave(self, run_id: str) -> None:
+        self._live.pop(run_id, None)
+        self._places.release()

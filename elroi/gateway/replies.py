@@ -1,0 +1,87 @@
+"""How the gateway answers: JSON, server-sent events and errors."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.responses import JSONResponse, StreamingResponse
+
+from elroi.engine.envelope import Envelope
+from elroi.redaction import redact_error
+from elroi.text import well_formed
+
+KEEP_ALIVE = ": waiting\n\n"
+KEEP_ALIVE_SECONDS = 10.0
+
+# OpenAI's SDKs retry a 409 or a 5xx unless told not to, which would make nine attempts of three.
+NO_RETRY = {"X-Should-Retry": "false"}
+
+_MEANINGS = {
+    401: "The token is missing, expired or not this gateway's.",
+    404: "There is no such squad, or the tenant has no such run.",
+    409: "The run was stopped, paused or interrupted before it had an answer.",
+    413: "The body or the input is past the size limit.",
+    422: "The request cannot be used, or the squad has errors.",
+    429: "Too many runs are in flight or waiting. See `Retry-After`.",
+    502: "The circuit breaker opened.",
+    503: "The gateway's settings or database are at fault, or it is shutting down.",
+}
+
+
+class Fault(BaseModel):
+    message: str = Field(description="The cause and the cure.")
+    code: str = Field(description="For programs, such as `squad_not_found`.")
+    envelope: Envelope | None = Field(None, description="The root envelope, where a run was made.")
+
+
+class ErrorReply(BaseModel):
+    error: Fault
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content).encode()
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+    def __init__(self, content: AsyncIterator[str], headers: Mapping[str, str] | None = None) -> None:
+        unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        super().__init__(content, headers=unbuffered | dict(headers or {}))
+
+
+class RefusalError(Exception):
+    """An answer other than the one that was asked for."""
+
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        *,
+        headers: Mapping[str, str] = NO_RETRY,
+        envelope: Envelope | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers
+        fault = Fault(message=well_formed(redact_error(message)), code=code, envelope=envelope)
+        self.body = {"error": fault.model_dump(mode="json", exclude=None if envelope else {"envelope"})}
+
+    def response(self) -> Json:
+        return Json(self.body, self.status, self.headers)
+
+
+def to_json(value: Any) -> str:
+    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def event_data(value: Any) -> str:
+    # In ASCII, since some clients take U+2028 and its kind for the end of a line.
+    return f"data: {json.dumps(value, separators=(',', ':'))}\n\n"
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """These refusals, for a route's OpenAPI description."""
+    return {status: {"model": ErrorReply, "description": _MEANINGS[status]} for status in statuses}

@@ -1,0 +1,1 @@
+"""The gateway's routes. Whatever reads the disk or the database does so in a thread."""

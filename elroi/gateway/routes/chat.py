@@ -1,0 +1,171 @@
+"""OpenAI's Chat Completions, with a squad as the model."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from elroi.engine.envelope import Envelope
+from elroi.engine.report import envelope_of
+from elroi.engine.spec import RunSpec
+from elroi.engine.totals import add_up
+from elroi.engine.trace import Trace
+from elroi.errors import ElroiError
+from elroi.gateway.chats import ChatRequest, conversation_of, read_chat
+from elroi.gateway.definitions import answer_text
+from elroi.gateway.dispatch import Dispatcher, Order
+from elroi.gateway.failures import refusal_for
+from elroi.gateway.replies import (
+    KEEP_ALIVE,
+    KEEP_ALIVE_SECONDS,
+    EventStream,
+    Json,
+    RefusalError,
+    errors,
+    event_data,
+)
+from elroi.gateway.routes.context import Call, IdempotencyKey, require_size, run_headers, unanswered
+from elroi.service.handles import RunHandle
+from elroi.service.launching import launch
+from elroi.service.runs import checked_text
+from elroi.squad.variables import fill_variables
+
+router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
+
+
+class Model(BaseModel):
+    id: str = Field(description="A squad's id.")
+    object: Literal["model"] = "model"
+    created: int = Field(0, description="Always 0: a squad has no such date.")
+    owned_by: Literal["elroi"] = "elroi"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+class Answer(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str = Field(description="The accepted answer. A simulated one starts with a label.")
+
+
+class Choice(BaseModel):
+    index: Literal[0] = 0
+    message: Answer
+    finish_reason: Literal["stop", "length"]
+
+
+class TokenUsage(BaseModel):
+    """Of every call in the run."""
+
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+
+
+class Completion(BaseModel):
+    id: str = Field(description="The run's id.")
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str
+    choices: list[Choice]
+    usage: TokenUsage
+    envelope: Envelope
+
+
+@router.get("/models", summary="List the squads as models")
+async def list_models(call: Call) -> ModelList:
+    entries = await asyncio.to_thread(call.catalog.library.entries)
+    return ModelList(data=[Model(id=entry.id) for entry in entries if entry.squad])
+
+
+@router.get("/models/{model}", summary="Show a squad as a model", responses=errors(404, 422))
+async def show_model(model: str, call: Call) -> Model:
+    return Model(id=(await asyncio.to_thread(call.catalog.squad, model)).id)
+
+
+@router.post(
+    "/chat/completions",
+    summary="Chat with a squad",
+    response_model=Completion,
+    responses=errors(404, 409, 413, 422, 429, 502) | {200: {"content": {EventStream.media_type: {}}}},
+)
+async def chat_completion(body: ChatRequest, call: Call, key: IdempotencyKey = None) -> Response:
+    """A stream opens at once, and carries the answer when the gate has accepted it, or else an error."""
+    prompt, turns = read_chat(body.messages)
+    require_size(prompt)
+
+    def start(run_id: str) -> RunHandle:
+        squad = call.catalog.squad(body.model)
+        spec = RunSpec(
+            squad=fill_variables(squad, {}),
+            squad_version=squad.version,
+            prompt=checked_text(prompt, "The message"),
+            conversation=conversation_of(turns, thread=run_id),
+            origin="gateway",
+            tenant=call.tenant,
+        )
+        return launch(spec, run_id=run_id, idempotency_key=key)
+
+    asked = {"squad": body.model, "input": prompt, "turns": [(turn.request, turn.answer) for turn in turns]}
+    handle, _ = await call.dispatcher.admit(Order(call.tenant, key, asked, start))
+    if body.stream:
+        return EventStream(_chunks(call.dispatcher, handle, body), run_headers(handle.id))
+    completion = _completion(await call.dispatcher.outcome(handle))
+    return Json(completion.model_dump(mode="json"), headers=run_headers(handle.id))
+
+
+def _completion(trace: Trace) -> Completion:
+    if trace.status != "accepted":
+        raise unanswered(trace)
+    envelope, totals, answer = envelope_of(trace.root), add_up(trace.calls.values()), trace.root.answer
+    message = Answer(content=answer_text(envelope))
+    return Completion(
+        id=trace.run_id,
+        created=int(trace.created_at),
+        model=trace.squad.id,
+        choices=[Choice(message=message, finish_reason="length" if answer and answer.cut_off else "stop")],
+        usage=TokenUsage(
+            prompt_tokens=totals.input_tokens,
+            completion_tokens=totals.output_tokens,
+            total_tokens=totals.tokens,
+        ),
+        envelope=envelope,
+    )
+
+
+async def _chunks(dispatcher: Dispatcher, handle: RunHandle, body: ChatRequest) -> AsyncIterator[str]:
+    """Sent text cannot be taken back, so none of an answer goes out while it may still be rejected."""
+    head = {
+        "id": handle.id,
+        "object": "chat.completion.chunk",
+        "created": int(time.time()),
+        "model": body.model,
+    }
+
+    def chunk(delta: dict[str, str], finish_reason: str | None = None, **more: Any) -> str:
+        return event_data(
+            head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]} | more
+        )
+
+    yield chunk({"role": "assistant", "content": ""})
+    while True:
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                completion = _completion(await dispatcher.outcome(handle))
+            break
+        except TimeoutError:
+            yield KEEP_ALIVE
+        except (RefusalError, ElroiError) as error:
+            yield event_data(refusal_for(error).body)
+            return
+    (choice,) = completion.choices
+    yield chunk({"content": choice.message.content})
+    yield chunk({}, choice.finish_reason, envelope=completion.envelope.model_dump(mode="json"))
+    if body.stream_options and body.stream_options.include_usage:
+        yield event_data(head | {"choices": [], "usage": completion.usage.model_dump()})
+    yield "data: [DONE]\n\n"

@@ -1,0 +1,153 @@
+"""Shows, streams and cancels a tenant's runs. They are read from the store, wherever they execute."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Path, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from elroi.engine.envelope import Envelope
+from elroi.engine.events import Event, RunStatus, dump_event
+from elroi.engine.report import describe, envelope_of
+from elroi.engine.trace import StepStatus, Trace
+from elroi.errors import ElroiError, NotFoundError
+from elroi.gateway.dispatch import Dispatcher
+from elroi.gateway.replies import (
+    KEEP_ALIVE,
+    KEEP_ALIVE_SECONDS,
+    EventStream,
+    Json,
+    RefusalError,
+    errors,
+    event_data,
+)
+from elroi.gateway.routes.context import Call
+from elroi.models.interface import CallKind
+from elroi.service.runs import follow
+from elroi.service.signals import stop
+from elroi.store.reading import Follower
+from elroi.text import excerpt
+
+router = APIRouter(prefix="/v1/runs", tags=["Runs"], responses=errors(404, 422))
+
+RunId = Annotated[str, Path(description="The `request_id` of the run's envelope.")]
+
+_POLL_SECONDS = 0.1
+_STOP_SECONDS = 5.0
+
+
+class RunState(BaseModel):
+    request_id: str
+    status: RunStatus
+
+
+class Described(BaseModel):
+    """The keys that are promised. `elroi show --json` has more."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class StepDetails(Described):
+    id: str
+    attempt: int
+    agent: str
+    instruction: str
+    depends_on: list[str]
+    status: StepStatus
+    output: str | None
+    reused: bool
+    envelope: Envelope
+
+
+class CallDetails(Described):
+    kind: CallKind
+    step: str | None
+    model: str
+    request: dict[str, Any] | None = Field(description="The body as it was sent.")
+    output: str
+
+
+class RunDetails(Described):
+    envelope: Envelope
+    status: RunStatus
+    simulated: bool
+    steps: list[StepDetails]
+    calls: list[CallDetails]
+
+
+@router.get("/{id}", summary="Show a run", response_model=RunDetails)
+async def show_run(id: RunId, call: Call) -> Response:
+    """What `elroi show --json` prints, also while the run goes on."""
+    return await asyncio.to_thread(lambda: Json(describe(_own_run(id, call.tenant).refresh())))
+
+
+@router.post("/{id}/cancel", summary="Cancel a run")
+async def cancel_run(id: RunId, call: Call) -> RunState:
+    """What the run has done is kept. A run that has ended stays as it is."""
+    follower = await asyncio.to_thread(_own_run, id, call.tenant)
+    await asyncio.to_thread(stop, follower.run_id)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while (await asyncio.to_thread(follower.refresh)).live and time.monotonic() < deadline:
+        await asyncio.sleep(_POLL_SECONDS / 4)
+    return RunState(request_id=follower.run_id, status=follower.trace.status)
+
+
+@router.get(
+    "/{id}/events",
+    summary="Stream a run's events",
+    response_class=Response,
+    responses={
+        200: {"description": "Server-sent events.", "content": {EventStream.media_type: {}}},
+        204: {"description": "The run is at rest, and the client has all its events."},
+    },
+)
+async def run_events(
+    id: RunId,
+    call: Call,
+    after: Annotated[int, Header(alias="Last-Event-ID", ge=0, description="The last event received.")] = 0,
+) -> Response:
+    """Each event's `id` is its sequence number. The stream ends with a `run_ended` that holds the envelope."""
+    follower = await asyncio.to_thread(_own_run, id, call.tenant)
+    first = await asyncio.to_thread(_news, follower, after)
+    if not first and not follower.trace.live:
+        # This is what tells an EventSource to stop reconnecting.
+        return Response(status_code=204)
+    return EventStream(_stream(follower, first, after, call.dispatcher))
+
+
+def _own_run(run_id: str, tenant: str) -> Follower:
+    try:
+        return follow(run_id, tenant)
+    except NotFoundError:
+        message = f"This tenant has no run {excerpt(run_id)}. Use the request_id that starting the run gave."
+        raise RefusalError(404, "run_not_found", message) from None
+
+
+async def _stream(follower: Follower, news: str, after: int, dispatcher: Dispatcher) -> AsyncIterator[str]:
+    yield news or KEEP_ALIVE
+    sent_at = time.monotonic()
+    while follower.trace.live and not dispatcher.closed:
+        await asyncio.sleep(_POLL_SECONDS)
+        try:
+            news = await asyncio.to_thread(_news, follower, after)
+        except ElroiError:
+            # The client reconnects, and is then told why with a status.
+            return
+        if news or time.monotonic() - sent_at > KEEP_ALIVE_SECONDS:
+            sent_at = time.monotonic()
+            yield news or KEEP_ALIVE
+
+
+def _news(follower: Follower, after: int) -> str:
+    log = [event for event in follower.new_events() if event.seq > after]
+    return _frames(log, follower.trace) if log else ""
+
+
+def _frames(log: Sequence[Event], trace: Trace) -> str:
+    label = {"simulated": True} if trace.simulated else {}
+    data = [dump_event(event) | label for event in log]
+    if not trace.live:
+        data[-1]["envelope"] = envelope_of(trace.root).model_dump(mode="json")
+    return "".join(f"id: {each['seq']}\nevent: {each['type']}\n{event_data(each)}" for each in data)

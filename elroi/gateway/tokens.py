@@ -1,0 +1,107 @@
+"""Issues and checks the gateway's tokens. A token names one tenant, and expires."""
+
+import os
+import secrets
+import time
+import warnings
+from pathlib import Path
+
+import jwt
+from filelock import FileLock
+
+from elroi import settings
+from elroi.errors import InputError, SettingsError
+from elroi.redaction import remember_key
+
+ALGORITHM = "HS256"
+SAFE_SECRET_BYTES = 32
+MAX_TENANT_LENGTH = 100
+_CURE = "Get one with `elroi token --tenant NAME`, under the gateway's ELROI_HOME or ELROI_JWT_SECRET."
+
+# The commands say this once, in their own words.
+warnings.filterwarnings("ignore", category=jwt.InsecureKeyLengthWarning)
+
+
+class TokenError(InputError):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"{fault} {_CURE}")
+
+
+def load_secret() -> bytes:
+    """`ELROI_JWT_SECRET`, or else the secret in Elroi's home, which is generated on first use."""
+    given = settings.environment().get("ELROI_JWT_SECRET")
+    secret = os.fsencode(given) if given else _stored_secret(settings.ensure_home() / "jwt-secret")
+    remember_key(os.fsdecode(secret))
+    try:
+        jwt.encode({}, secret, ALGORITHM)
+    except jwt.InvalidKeyError:
+        raise SettingsError(
+            "The token secret is a public key or a certificate. Set ELROI_JWT_SECRET to random text."
+        ) from None
+    return secret
+
+
+def weakness(secret: bytes) -> str | None:
+    if len(secret) >= SAFE_SECRET_BYTES:
+        return None
+    return (
+        f"Warning: the token secret is under {SAFE_SECRET_BYTES} characters, so it may be guessed from any "
+        "token. Set a longer ELROI_JWT_SECRET."
+    )
+
+
+def issue_token(secret: bytes, tenant: str, seconds: float) -> str:
+    if not _is_tenant(tenant):
+        raise InputError(
+            f"A tenant's name has 1 to {MAX_TENANT_LENGTH} printable characters, with no space at either "
+            "end. Write it as --tenant acme."
+        )
+    now = int(time.time())
+    return jwt.encode({"tenant_id": tenant, "iat": now, "exp": now + round(seconds)}, secret, ALGORITHM)
+
+
+def tenant_of(token: str, secret: bytes) -> str:
+    try:
+        # A token made on a machine whose clock runs ahead is good at once.
+        claims = jwt.decode(token, secret, [ALGORITHM], {"require": ["exp"], "verify_iat": False})
+    except jwt.ExpiredSignatureError:
+        raise TokenError("The token has expired.") from None
+    except jwt.PyJWTError:
+        raise TokenError("The token is not one of this gateway's.") from None
+    tenant = claims.get("tenant_id")
+    if not isinstance(tenant, str) or not _is_tenant(tenant):
+        raise TokenError("The token names no tenant.")
+    return tenant
+
+
+def _is_tenant(name: str) -> bool:
+    return 0 < len(name) <= MAX_TENANT_LENGTH and name.isprintable() and name == name.strip()
+
+
+def _stored_secret(path: Path) -> bytes:
+    try:
+        if not path.exists():
+            _generate(path)
+        secret = path.read_bytes().strip()
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot use the token secret {path}: {error.strerror or error}. Fix its permissions and its "
+            "folder's, or set ELROI_JWT_SECRET."
+        ) from None
+    if not secret:
+        raise SettingsError(f"The token secret {path} is empty. Delete the file, and a new one is generated.")
+    return secret
+
+
+def _generate(path: Path) -> None:
+    """The file appears whole and private. Of two processes that start together, only one writes it."""
+    with FileLock(path.with_suffix(".lock"), timeout=30):
+        if path.exists():
+            return
+        aside = path.with_suffix(".tmp")
+        aside.unlink(missing_ok=True)
+        with os.fdopen(os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(secrets.token_urlsafe(48))
+            file.flush()
+            os.fsync(file.fileno())
+        aside.replace(path)
