@@ -1,0 +1,1 @@
+"""`elroi chat`: a conversation with a squad in a terminal."""

@@ -1,0 +1,1 @@
+"""What leaves Elroi for other people: pages to read, and bundles for another Elroi."""

@@ -1,0 +1,117 @@
+"""A run as one JSON file: its events, with a version and a checksum. This is a stored format."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from elroi.decoding import decode
+from elroi.engine import events
+from elroi.engine.folding import fold
+from elroi.errors import InputError, StoreError
+from elroi.text import excerpt
+
+FORMAT = "elroi-run"
+VERSION = 1
+
+_NEWER = "{name} was written by a newer Elroi ({why}). Upgrade Elroi to import it."
+
+
+class DamagedError(InputError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"{name} is damaged: {reason}. Nothing was imported; export the run again.")
+
+
+def write_bundle(log: Sequence[events.Event]) -> bytes:
+    trace, records = fold(log), [events.dump_event(event) for event in log]
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "request_id": trace.run_id,
+        "simulated": trace.simulated,
+        "edited": trace.edited,
+    }
+    fields = head | {"checksum": checksum(head | {"events": records})}
+    lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+    text = f'{json.dumps(fields)[:-1]}, "events": [\n{lines}\n]}}\n'
+    # A lone surrogate becomes the escape that JSON has for it.
+    return text.encode("utf-8", "backslashreplace")
+
+
+def read_bundle(data: bytes, name: str) -> list[events.Event]:
+    """The events, each valid by itself. `consistency` checks that they make a run."""
+    try:
+        bundle = _parsed(decode(data, name), name)
+        _require_known(bundle, name)
+        if not isinstance(bundle.get("checksum"), str):
+            raise DamagedError(name, "it has no checksum")
+        if bundle["checksum"] != checksum(bundle):
+            raise DamagedError(
+                name, "its content does not match its checksum, so it changed after the export"
+            )
+    except RecursionError:
+        raise DamagedError(name, "it is nested too deeply") from None
+    records = bundle.get("events")
+    if not isinstance(records, list) or not records:
+        raise DamagedError(name, "it holds no events")
+    return [_event(record, number, name) for number, record in enumerate(records, 1)]
+
+
+def checksum(bundle: Mapping[str, Any]) -> str:
+    """Of the content and not of the bytes, so that layout, key order and encoding do not count."""
+    content = _canonical({field: value for field, value in bundle.items() if field != "checksum"})
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _canonical(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    # JavaScript and jq write 70.0 as 70.
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    start = text.lstrip()[:1]
+    if not start:
+        raise DamagedError(name, "it is empty")
+    try:
+        bundle = json.loads(text) if start == "{" else None
+    except json.JSONDecodeError as error:
+        if not text.rstrip().endswith("}") or error.pos >= len(text.rstrip()):
+            raise DamagedError(name, f"it is cut off at line {error.lineno}") from None
+        raise DamagedError(name, f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    except ValueError:
+        raise DamagedError(name, "it holds a number that is too long") from None
+    if not isinstance(bundle, dict) or bundle.get("format") != FORMAT:
+        page = " An HTML export is for reading only." if start == "<" else ""
+        raise InputError(
+            f"{name} is not an Elroi bundle.{page} `elroi export RUN_ID -o FILE.json` writes one."
+        )
+    return bundle
+
+
+def _require_known(bundle: Mapping[str, Any], name: str) -> None:
+    version = bundle.get("version")
+    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
+        raise DamagedError(name, "it has no valid version")
+    if version > VERSION:
+        why = f"bundle version {excerpt(str(version), 20)}; this one reads up to {VERSION}"
+        raise InputError(_NEWER.format(name=name, why=why))
+
+
+def _event(record: Any, number: int, name: str) -> events.Event:
+    try:
+        return events.parse_event(record)
+    except StoreError:
+        raise InputError(_NEWER.format(name=name, why=f"this one does not know event {number}")) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = excerpt(".".join(map(str, fault["loc"])))
+        raise DamagedError(name, f"event {number} has a bad {field} ({fault['msg']})") from None
+    except (LookupError, TypeError):
+        raise DamagedError(name, f"event {number} has no type or version") from None

@@ -1,0 +1,39 @@
+"""A stored run as a file, for the command line and for download buttons."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from elroi.engine.folding import fold
+from elroi.engine.trace import Trace
+from elroi.sharing.bundle import write_bundle
+from elroi.sharing.masking import without_contexts, without_keys
+from elroi.store.database import Database
+from elroi.store.reading import find_run, read_log
+from elroi.text import slug
+
+Format = Literal["html", "json"]
+MIME: dict[Format, str] = {"html": "text/html", "json": "application/json"}
+
+
+@dataclass(frozen=True)
+class Export:
+    name: str
+    mime: str
+    data: bytes
+
+
+def export_run(database: Database, run_id: str, form: Format, *, contexts: bool = True) -> Export:
+    """`run_id` may be the start of an id. A run that is under way is exported as far as it has got."""
+    log = without_keys(read_log(database, find_run(database, run_id)))
+    if not contexts:
+        log = without_contexts(log)
+    trace = fold(log)
+    if form == "json":
+        return Export(file_name(trace, form), MIME[form], write_bundle(log))
+    from elroi.sharing.run_page import run_page
+
+    return Export(file_name(trace, form), MIME[form], run_page(trace).encode())
+
+
+def file_name(trace: Trace, form: Format) -> str:
+    return f"{slug(trace.squad.id)[:40] or 'run'}-{trace.run_id[:8]}.{form}"

@@ -1,0 +1,138 @@
+"""Takes out of a log what must not leave with it: keys always, and personas and contexts when asked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from elroi.engine import events
+from elroi.engine.folding import fold
+from elroi.engine.spec import RunSpec
+from elroi.errors import SettingsError
+from elroi.models.hub import open_models
+from elroi.redaction import MASK, redact_text
+from elroi.squad.schema import Agent
+
+LEFT_OUT = "[left out]"
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+# A shorter one is as likely to be a coincidence as a quotation.
+_SHORTEST_QUOTATION = 12
+# Of a longer sentence, a start of this length is a quotation too.
+_OPENING = 60
+_PROSE = frozenset({"output", "text", "instruction", "feedback", "message", "reason", "note", "arguments"})
+
+
+def learn_keys() -> None:
+    """A key that was pasted into a prompt before it was configured is in the store, and is masked on export."""
+    with suppress(SettingsError):
+        open_models()
+
+
+def without_keys(log: Sequence[events.Event]) -> list[events.Event]:
+    learn_keys()
+    return _masked(log, lambda field, text: redact_text(text), MASK)
+
+
+def without_contexts(log: Sequence[events.Event]) -> list[events.Event]:
+    """What is left is the request, the plans, the replies, the verdicts and the figures."""
+    kept = [_bare(event) for event in log if not isinstance(event, events.CallSent)]
+    kept = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(kept, 1)]
+    quoted = quoted_sentences(fold(log[:1]).squad.agents, _said(log))
+    return _masked(kept, lambda field, text: unquoted(text, quoted) if field in _PROSE else text, LEFT_OUT)
+
+
+def quoted_sentences(agents: Iterable[Agent], said: Iterable[str]) -> list[str]:
+    """The sentences of the personas that are repeated word for word, longest first."""
+    everything = "\n".join(said)
+    personas = (text for agent in agents for text in (agent.description, agent.short_description))
+    sentences = {s.strip(" #*->\t\r") for text in personas for s in _SENTENCE_END.split(text)}
+    found = {
+        _shared_start(sentence, everything[match.start() : match.start() + len(sentence)])
+        for sentence in sentences | {" ".join(sentence.split()) for sentence in sentences}
+        if len(sentence) >= _SHORTEST_QUOTATION and sentence[:_OPENING] in everything
+        for match in re.finditer(re.escape(sentence[:_OPENING]), everything)
+    }
+    return sorted(found, key=lambda sentence: (-len(sentence), sentence))
+
+
+def _shared_start(one: str, other: str) -> str:
+    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return other[: next(differences, len(other))]
+
+
+def unquoted(text: str, quoted: Sequence[str]) -> str:
+    for sentence in quoted:
+        text = text.replace(sentence, LEFT_OUT)
+    return text
+
+
+def _bare(event: events.Event) -> events.Event:
+    changes: dict[str, Any] = {}
+    match event:
+        case events.RunCreated():
+            changes = {"spec": _bare_spec(event.spec)}
+        case events.CallStarted():
+            changes = {"segments": (), "fingerprint": ""}
+        case events.AttemptStarted():
+            changes = {"feedback": ()}
+        case events.CallStreamed():
+            changes = {"reasoning": ""}
+        case events.CallEnded():
+            changes = {"reasoning": "", "raw": None, "provider_state": None}
+        case events.ToolEnded():
+            changes = {"result": LEFT_OUT}
+    return event.model_copy(update=changes)
+
+
+def _bare_spec(spec: RunSpec) -> RunSpec:
+    squad, gate, conversation = spec.squad, spec.squad.quality_gate, spec.conversation
+    agents = tuple(a.model_copy(update={"description": "", "short_description": ""}) for a in squad.agents)
+    gate = gate and gate.model_copy(update={"criteria": "", "checks": ()})
+    return spec.model_copy(
+        update={
+            "squad": squad.model_copy(update={"agents": agents, "quality_gate": gate, "script": ()}),
+            "conversation": conversation and conversation.model_copy(update={"turns": ()}),
+            "variables": {},
+            "expected": "",
+            "stripped": True,
+        }
+    )
+
+
+def _said(log: Sequence[events.Event]) -> Iterator[str]:
+    yield from _streams(log).values()
+    for event in log:
+        if isinstance(event, events.CallEnded):
+            yield from (event.output, *(call.arguments for call in event.tool_calls))
+        if failure := getattr(event, "failure", None):
+            yield failure.message
+
+
+def _streams(log: Iterable[events.Event]) -> dict[tuple[str, str], str]:
+    pieces: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for event in log:
+        if isinstance(event, events.CallStreamed):
+            pieces[event.call, "text"].append(event.text)
+            pieces[event.call, "reasoning"].append(event.reasoning)
+    return {key: "".join(texts) for key, texts in pieces.items()}
+
+
+def _masked(log: Sequence[events.Event], mask: Callable[[str, str], str], mark: str) -> list[events.Event]:
+    def value(field: str, item: Any) -> Any:
+        if isinstance(item, str):
+            return mask(field, item)
+        if isinstance(item, dict):
+            return {name: value(name, each) for name, each in item.items()}
+        return [value(field, each) for each in item] if isinstance(item, list | tuple) else item
+
+    # A secret can straddle two batches of a stream. Such a reply is kept whole, and no longer streams.
+    split = {call for (call, _), text in _streams(log).items() if mask("text", text) != text}
+    split |= {e.call for e in log if isinstance(e, events.CallEnded) and mark in e.output + e.reasoning}
+    silent = {"text": "", "reasoning": ""}
+    whole = (
+        e.model_copy(update=silent) if isinstance(e, events.CallStreamed) and e.call in split else e
+        for e in log
+    )
+    return [events.parse_event(value("", events.dump_event(event))) for event in whole]
