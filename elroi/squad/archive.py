@@ -81,7 +81,7 @@ def add(library: Library, candidate: Candidate, name: str, values: Mapping[str, 
     kept = {
         n: data for n, data in candidate.files.items() if n.lower() in SCRIPT_FILES or n.startswith("cases.")
     }
-    note = f"Imported from the {candidate.inspection.format} format"
+    note = f"Imported ({candidate.inspection.format})"
     return create(library, name, {"squad.yaml": squad_to_yaml(squad).encode(), **kept}, note)
 
 

@@ -1,6 +1,7 @@
 """Reads a list of checks, and refuses those that could not run."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -11,13 +12,17 @@ from elroi.text import excerpt
 
 _LONGEST_PATTERN = 10_000
 _LARGEST_SCHEMA = 100_000
-_MOST_UNROLLED = 100_000
+_MOST_UNROLLED = 20_000
+_MOST_CHECKS = 200
+# Comments and nested sets hide which group a count repeats, so there every count is taken to multiply.
+_OTHER_SYNTAX = re.compile(r"\(\?(#|[\w-]*[xV])|\[:")
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*([0-9]+)[\s,0-9]*\}|.", re.DOTALL)
 
 
 def read_checks(reader: Reader, checks: Cell) -> tuple[Check, ...]:
     """An item with several tests, or a test with a list of texts, comes to several checks."""
-    found = []
+    found: list[Check] = []
+    tried = 0
     for item in checks.items():
         cells = reader.cells(Cell("A check", item.value, item.line), Check.model_fields)
         if not cells and isinstance(item.value, dict):
@@ -25,6 +30,9 @@ def read_checks(reader: Reader, checks: Cell) -> tuple[Check, ...]:
             reader.error(item.line, f"This check tests nothing. Give a value for one of {tests}.")
         for name, cell in cells.items():
             for one in [cell] if name == "json_schema" else cell.items():
+                if (tried := tried + 1) > _MOST_CHECKS:
+                    reader.error(one.line, f"This is past the limit of {_MOST_CHECKS} checks. Keep fewer.")
+                    return ()
                 if (value := _read_test(reader, name, one)) is not None:
                     found.append(Check.model_validate({name: value}))
     return tuple(found)
@@ -50,7 +58,7 @@ def pattern_fault(pattern: str) -> str | None:
     if _unrolled_size(pattern) > _MOST_UNROLLED:
         return f"its counted repeats come to more than {_MOST_UNROLLED:,} characters"
     try:
-        regex.compile(pattern)
+        regex.compile(pattern, cache_pattern=False)
     except (regex.error, ValueError, KeyError, OverflowError) as error:
         return str(error)
     except RecursionError:
@@ -60,6 +68,12 @@ def pattern_fault(pattern: str) -> str | None:
 
 def _unrolled_size(pattern: str) -> int:
     """Compiling writes out every counted repeat, so `(a{9999}){9999}` would take gigabytes."""
+    if _OTHER_SYNTAX.search(pattern):
+        counts = (
+            max(1, int(count[:12]))
+            for count in re.findall(r"\{\s*([0-9]+)", re.sub(r"\s|#.*\n", "", pattern))
+        )
+        return len(pattern) * math.prod(counts)
     groups, last = [0], 0
     for piece in _PIECE.finditer(pattern):
         if piece[1]:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from elroi.squad.problems import Problem, Severity, likely
+from elroi.squad.problems import Problem, Severity, give_up_if_hopeless, likely
 from elroi.squad.schema import Agent, Limits, QualityGate
 from elroi.text import excerpt, fold
 
@@ -27,6 +27,7 @@ _HOMES = {"under quality_gate": QualityGate, "under limits": Limits, "to an agen
 _NUMBER = re.compile(r"[-+]?([0-9]{1,18}([.,][0-9]{0,30})?|\.[0-9]{1,30})([eE](-[0-9]{1,3}|\+?[0-9]{1,2}))?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,][0-9]{3})+")
 _MOST_GUESSES = 200
+_MOST_NAMES = 500
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Reader:
 
     def note(self, severity: Severity, line: int | None, message: str) -> None:
         self.problems.append(Problem(severity, self.file, line, message))
+        give_up_if_hopeless(self.problems)
 
     def guess(self, word: str, choices: Collection[str]) -> str | None:
         # Guessing is slow, and a file with this many problems needs no more hints.
@@ -124,8 +126,11 @@ class Reader:
         found = []
         for item in cell.items():
             text = self.text(item) or ""
-            parts = [text] if is_name(text) else text.split(",")
+            parts = [text] if is_name(text) else text.split(",", _MOST_NAMES)
             found += [Cell(cell.label, part.strip(), item.line) for part in parts if part.strip()]
+            if len(found) > _MOST_NAMES:
+                self.error(cell.line, f"'{cell.label}' is past the limit of {_MOST_NAMES} names. List fewer.")
+                return []
         return found
 
     def number(self, cell: Cell, whole: bool) -> float | None:

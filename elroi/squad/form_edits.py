@@ -1,5 +1,6 @@
 """The changes that a form makes to the text of `squad.yaml`. Each takes the text and returns the new one."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from elroi.squad.problems import SquadError
 from elroi.squad.roundtrip import CANNOT_EDIT, RoundTrip, append, as_typed, key_in, put, remove, styled
 from elroi.squad.schema import Agent, Squad
 from elroi.text import excerpt, fold, slug, well_formed
+
+_SPACED_ITEMS = re.compile(r"\n\n(?: *#.*\n){0,9} *- +(?:id|name):")
 
 
 def set_field(text: str, where: Sequence[str], value: Any) -> str:
@@ -112,7 +115,7 @@ def add_agent(text: str, name: str, manager_id: str | None) -> str:
         _rewire(_item(trip, manager_id), squad, [*manager.subagents, slug(name)])
     items = _get(trip.root, "agents")
     if isinstance(items, CommentedSeq):
-        append(items, {"name": name})
+        append(items, {"name": name}, spaced=bool(_SPACED_ITEMS.search(text)))
     else:
         _expect(items is None)
         put(trip.root, "agents", [{"name": name}])

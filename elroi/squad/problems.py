@@ -12,6 +12,7 @@ from elroi.units import plural
 Severity = Literal["error", "warning"]
 
 _MOST_LISTED = 30
+_MOST_FOUND = 2000
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,13 @@ def refusal(file: str, line: int | None, message: str) -> SquadError:
 
 def has_error(problems: Iterable[Problem]) -> bool:
     return any(problem.severity == "error" for problem in problems)
+
+
+def give_up_if_hopeless(problems: list[Problem]) -> None:
+    """Finding and showing a million problems would take minutes, and help nobody."""
+    if len(problems) > _MOST_FOUND:
+        message = f"Reading stopped at the limit of {_MOST_FOUND:,} problems. Is this the right file?"
+        raise SquadError([*problems, Problem("error", problems[-1].file, problems[-1].line, message)])
 
 
 def likely(word: str, choices: Iterable[str]) -> str | None:

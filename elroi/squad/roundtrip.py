@@ -1,6 +1,5 @@
 """Edits YAML through ruamel.yaml, and keeps the lines that the edit does not touch as they were typed."""
 
-import difflib
 import io
 import re
 from typing import Any
@@ -14,10 +13,12 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from ruamel.yaml.tokens import CommentToken
 
 from elroi.errors import InputError
+from elroi.squad.abridging import Abridged
 from elroi.squad.fields import SYNONYMS, key_form
+from elroi.squad.overlay import overlay
 from elroi.squad.problems import SquadError
 from elroi.squad.writer import text_style
-from elroi.squad.yamlfile import parse_yaml
+from elroi.squad.yamlfile import parse_yaml, unix_lines
 from elroi.text import well_formed
 
 CANNOT_EDIT = "The form cannot make this change without disturbing the rest of the file. Make it in the YAML."
@@ -38,12 +39,14 @@ class RoundTrip:
     """Change `root`, then call `text`."""
 
     def __init__(self, source: str) -> None:
+        source = unix_lines(well_formed(source)).lstrip("\ufeff")
         document = parse_yaml(source, "squad.yaml")
         if not isinstance(document.data, dict) or any(p.severity == "error" for p in document.problems):
             raise InputError(
                 "The YAML has errors that the form cannot work around. Fix them in the editor first."
             )
-        self._source = source if source.endswith("\n") else source + "\n"
+        self._abridged = Abridged(source)
+        source = self._abridged.text
         self._yaml = YAML()
         self._yaml.Resolver = _Resolver
         self._yaml.preserve_quotes = True
@@ -54,16 +57,25 @@ class RoundTrip:
         try:
             self.root: CommentedMap = self._yaml.load(source)
         except (YAMLError, ValueError):
-            raise InputError(CANNOT_EDIT) from None
+            cure = "Look for a tab outside quotes, or make the change in the YAML."
+            raise InputError(
+                f"The form reads YAML more strictly, and cannot read this file. {cure}"
+            ) from None
         self._before = self._dump()
 
     def text(self) -> str:
+        whole = self._abridged.restored(self._abridged_text())
+        if whole is None:
+            raise InputError(CANNOT_EDIT)
+        return whole
+
+    def _abridged_text(self) -> str:
         after = self._dump()
         try:
             meaning = parse_yaml(after, "squad.yaml").data
         except SquadError:
             raise InputError(CANNOT_EDIT) from None
-        overlaid = _overlay(self._source, self._before, after)
+        overlaid = overlay(self._abridged.text.removesuffix("\n") + "\n", self._before, after)
         try:
             return overlaid if parse_yaml(overlaid, "squad.yaml").data == meaning else after
         except SquadError:
@@ -114,8 +126,10 @@ def put(mapping: CommentedMap, name: str, value: Any, before: str | None = None)
         _put_comments_below(mapping, name, below)
 
 
-def append(items: CommentedSeq, value: Any) -> None:
+def append(items: CommentedSeq, value: Any, *, spaced: bool = False) -> None:
     below = _take_comments_below(items, len(items) - 1) if items else ""
+    if items and spaced:
+        _put_comments_below(items, len(items) - 1, "\n")
     items.append(styled(value, in_flow=bool(items.fa.flow_style())))
     _put_comments_below(items, len(items) - 1, below)
 
@@ -209,29 +223,3 @@ def _keep_comment_beside(mapping: CommentedMap, key: Any, value: Any) -> None:
 
 def _is_block(value: Any) -> bool:
     return isinstance(value, ScalarString) and getattr(value, "style", "") in ("|", ">")
-
-
-def _overlay(source: str, before: str, after: str) -> str:
-    """ruamel respaces what it writes. Where it wrote the same before and after the edit, use the source."""
-    typed, old, new = (text.split("\n") for text in (source, before, after))
-    edits = _differences(old, new)
-    untouched = [
-        (start, end, lines)
-        for start, end, lines in _differences(old, typed)
-        if not any((start < e and s < end) or (s, e) == (start, end) for s, e, _ in edits)
-    ]
-    for start, end, lines in sorted([*untouched, *edits], key=lambda change: change[:2], reverse=True):
-        old[start:end] = lines
-    return "\n".join(old)
-
-
-def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
-    if old == new:
-        return []
-    found = []
-    for tag, start, end, first, last in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if tag == "replace" and end - start == last - first:
-            found += [(start + n, start + n + 1, [new[first + n]]) for n in range(end - start)]
-        elif tag != "equal":
-            found.append((start, end, new[first:last]))
-    return found

@@ -14,7 +14,7 @@ import yaml
 from elroi.decoding import decode
 from elroi.errors import InputError
 from elroi.limits import MAX_SQUAD_BYTES
-from elroi.squad.problems import Problem, SquadError, refusal
+from elroi.squad.problems import Problem, Severity, give_up_if_hopeless, refusal
 from elroi.squad.yaml_errors import NON_BREAKING, explain
 from elroi.text import excerpt, well_formed
 
@@ -23,7 +23,7 @@ Where = tuple[str | int, ...]
 
 TOO_LARGE = "is larger than the limit of 5 MB for a squad file"
 
-_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 64
 # Far more than 200 agents need. It bounds the time that a file of tiny values can take.
 _MOST_VALUES = 100_000
@@ -120,7 +120,7 @@ def parse_yaml(
         raise refusal(file, None, f"The file {TOO_LARGE}. Shorten its longest texts.")
     builder = _Builder(text, file, first_line, max_bytes, max_values)
     try:
-        for event in yaml.parse(text, _PARSER):
+        for event in yaml.parse(text, PARSER):
             builder.take(event)
     except yaml.YAMLError as error:
         line, message = explain(error, text)
@@ -269,12 +269,9 @@ class _Builder:
             for key in [key for key in source if key not in holder]:
                 _put(holder, key, _Value(source[key], 0, source.typed.get(key)), source.lines[key])
 
-    def _note(self, severity: Any, line: int, message: str) -> None:
+    def _note(self, severity: Severity, line: int, message: str) -> None:
         self.problems.append(Problem(severity, self._file, line, message))
-        if len(self.problems) > 1000:
-            raise SquadError(
-                [*self.problems, Problem("error", self._file, line, "Too many problems to go on.")]
-            )
+        give_up_if_hopeless(self.problems)
 
 
 def _put(holder: Any, key: str | int, value: _Value, line: int) -> None:

@@ -31,7 +31,11 @@ def changes(text):
         (edits.set_agent_field, (FINDER, "tools", []), ["-     tools:", "-     - wikipedia"]),
         (edits.set_field, (("quality_gate", "max_attempts"), 1), ["+   max_attempts: 1"]),
         (edits.set_field, (("limits", "max_calls"), 9), ["+ limits:", "+   max_calls: 9"]),
-        (edits.add_agent, ("Escritor", "casa"), ["+     subagents: [escritor]", "+   - name: Escritor"]),
+        (
+            edits.add_agent,
+            ("Escritor", "casa"),
+            ["+     subagents: [escritor]", "+   - name: Escritor", "+ "],
+        ),
         (edits.add_check, ("max_words", "50"), ["+   checks:", "+     - max_words: 50"]),
         (edits.set_variable, ("topic", "cats"), ["+ variables:", "+   topic: cats"]),
     ],
@@ -119,3 +123,13 @@ def test_files_in_other_styles_are_edited_too(text):
 def test_an_edit_that_cannot_be_made_says_why(edit, arguments, words):
     with pytest.raises(InputError, match=words):
         edit(*arguments)
+
+
+@pytest.mark.parametrize("source", [TYPED, TYPED.replace("\n  ", "\n    ")])
+def test_a_long_persona_comes_through_an_edit_unchanged(source):
+    indent = source.partition("Opened on")[0].rpartition("\n")[2]
+    lines = "".join(f"{indent}{'  ' * (n % 2)}# línea {n}: ✅\n\n" for n in range(200))
+    text = source.replace("2014.\n", f"2014.\n{lines}")
+    edited = edits.set_agent_field(text, "casa", "model", "strong")
+    assert edited.replace(f"{indent[2:]}model: strong\n", "") == text
+    assert "línea" not in edits.set_agent_field(text, "casa", "description", "Short.")

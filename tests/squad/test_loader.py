@@ -157,7 +157,7 @@ def test_a_fault_is_named_with_its_line_and_cure(text, line, words):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (f"{ONE}    description: We are #1 here\n", "starts a comment"),
+        (f"{ONE}    description: Análise 翻訳 ✅ is #1 here\n", "starts a comment"),
         (f"min_axioma_score: 90\n{ONE}", "belongs under quality_gate"),
         (f"{ONE}    api_key: hunter2\n", "config.yaml"),
         (f"quality_gate: {{min_axioma_score: 0.7}}\n{ONE}", "Did you mean 70?"),

@@ -28,7 +28,7 @@ def editing_pane(bench: Workbench, found: Inspection) -> None:
     elif not bench.can_edit:
         editor(bench, problems)
     else:
-        yaml_tab, form_tab, history_tab = st.tabs(["YAML", "Form", "History"], key="builder.editing")
+        yaml_tab, form_tab, history_tab = st.tabs(["YAML", "Form", "History"], key=bench.key("editing"))
         with yaml_tab:
             editor(bench, problems)
         with form_tab, _calm():
@@ -60,7 +60,7 @@ def _chart(bench: Workbench, found: Inspection) -> None:
     chosen = chosen_agent(bench, squad).id if squad and ids else ""
     org_chart(squad, key=bench.key("chart"), chosen=chosen, on_choose=choose)
     if ids and found.outline is None:
-        st.caption("This is the last text that could be read.")
+        st.caption("The chart shows the last text that could be read.")
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def toolbar() -> tuple[Workbench, Inspection] | None:
         follow_address(library)
         _undo_notice(library)
     with bar:
-        entry = pickers.squad_picker(key="builder.squad", label_visibility="collapsed", width=300)
+        entry = pickers.squad_picker(key="builder.squad", label_visibility="collapsed", width=260)
         note_address(entry)
         if entry is None:
             _new_button(library)
