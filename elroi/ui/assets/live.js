@@ -50,21 +50,21 @@ function feedAt(address) {
 
 function connect(address) {
   const socket = new WebSocket(new URL(address, location).href.replace(/^http/, "ws"))
-  const feed = { panels: {}, over: false }
+  const feed = { panels: {}, stale: false }
   const roots = () => [...document.querySelectorAll(".el-live")].filter(root => root.feed === address)
   socket.onmessage = ({ data }) => {
-    const { panels, over } = JSON.parse(data)
+    const { panels, stale } = JSON.parse(data)
     const mine = roots()
     Object.assign(feed.panels, panels)
-    feed.over = over
     for (const root of mine) if (root.panel in panels) show(root, panels[root.panel])
-    if (over) mine[0]?.rerun()
-    else if (mine.length) requestAnimationFrame(() => socket.readyState === socket.OPEN && socket.send("drawn"))
+    if (stale && !feed.stale) mine[0]?.rerun()
+    feed.stale = stale
+    if (mine.length) requestAnimationFrame(() => socket.readyState === socket.OPEN && socket.send("drawn"))
     else socket.close()
   }
   socket.onclose = () => {
     feeds.delete(address)
-    if (!feed.over) setTimeout(() => roots().length && feedAt(address), 1000)
+    if (!feed.stale) setTimeout(() => roots().length && feedAt(address), 1000)
   }
   return feed
 }

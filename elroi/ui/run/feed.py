@@ -25,31 +25,35 @@ _TABS = {"overview": overview.panels_of, "inspector": inspector.panels_of, "time
 
 
 async def serve(socket: WebSocket) -> None:
-    """Each message holds the panels that changed. The next waits until the page has drawn it."""
+    """A message holds the panels that changed, and says whether the page is `stale` in other ways too.
+
+    The next waits until the page has drawn it, so a slow browser skips moments instead of falling behind.
+    """
     await socket.accept()
-    params = dict(socket.query_params)
     with suppress(WebSocketDisconnect):
         # The page's script says what went wrong, if anything did.
         with suppress(ElroiError):
-            await _send_changes(socket, params)
-        await socket.send_json({"panels": {}, "over": True})
+            await _send_changes(socket, dict(socket.query_params))
+        await socket.send_json({"panels": {}, "stale": True})
         await socket.close()
 
 
 async def _send_changes(socket: WebSocket, params: Params) -> None:
     follower = await asyncio.to_thread(runs.follow, params.get("run", ""))
     sent: dict[str, str] = {}
-    seq, drawn_at, over = 0, 0.0, False
-    while not over:
+    seq, drawn_at = 0, 0.0
+    while True:
         trace = await asyncio.to_thread(follower.refresh)
-        over = not trace.live or shape(trace, params) != params.get("shape")
         worked = 0.0
         if trace.seq != seq or time.monotonic() - drawn_at > _CLOCK_SECONDS:
             seq, drawn_at = trace.seq, time.monotonic()
             panels, worked = await asyncio.to_thread(_draw, trace, params)
-            await socket.send_json({"panels": {k: v for k, v in panels.items() if sent.get(k) != v}})
+            changed = {name: markup for name, markup in panels.items() if sent.get(name) != markup}
+            await socket.send_json({"panels": changed, "stale": shape(trace, params) != params.get("shape")})
             await socket.receive_text()
             sent = panels
+        if not trace.live:
+            return
         await asyncio.sleep(max(_POLL_SECONDS, _REST * worked - (time.monotonic() - drawn_at)))
 
 
