@@ -177,7 +177,7 @@ def _report(result: Comparison, request: Request, said: Sequence[str] = ()) -> N
     if result.design.simulated:
         say(SIMULATED)
     if request.output:
-        write_file(request.output, FORMATS[request.output.suffix.lower()](result))
+        write_file(request.output, FORMATS[request.output.suffix.lower()].write(result))
 
 
 def _list(as_json: bool) -> None:

@@ -23,9 +23,11 @@ def save_trials(database: Database, experiment_id: str, results: Sequence[tuple[
         connection.execute(database.insert_new(trials), rows)
 
 
-def load_trials(database: Database, experiment_id: str) -> list[Trial]:
+def load_trials(database: Database, experiment_id: str, run_ids: Sequence[str] | None = None) -> list[Trial]:
     query = select(*(trials.c[field.name] for field in fields(Trial)))
-    query = query.where(trials.c.experiment_id == experiment_id)
+    query = query.where(
+        trials.c.experiment_id == experiment_id if run_ids is None else trials.c.run_id.in_(run_ids)
+    )
     with database.read() as connection:
         rows = connection.execute(query.order_by(trials.c.case_index, trials.c.variant, trials.c["repeat"]))
         return [Trial(*row) for row in rows]

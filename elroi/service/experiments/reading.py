@@ -70,6 +70,13 @@ def load(name: str, judge: str | None = None) -> Comparison:
     return result.judged_by(judge, trials.load_rescores(database, experiment.id, judge))
 
 
+def refreshed(result: Comparison, run_ids: Sequence[str]) -> list[Trial]:
+    """A few of its trials, with those that have finished since it was read."""
+    if result.rejudged:
+        return [trial for trial in result.trials if trial.run_id in run_ids]
+    return trials.load_trials(open_database(), result.experiment.id, run_ids)
+
+
 def texts(result: Comparison, wanted: Sequence[Trial] | None = None) -> Iterator[tuple[Trial, TrialText]]:
     """The answers of some trials, by default all, read a few at a time."""
     chosen = result.trials if wanted is None else wanted

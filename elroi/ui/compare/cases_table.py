@@ -1,0 +1,144 @@
+"""A squad's cases in a table that can be edited, and filled from a file."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import streamlit as st
+
+from elroi import units
+from elroi.errors import InputError
+from elroi.squad.cases import CASE_SUFFIXES, Case, find_cases_file, parse_cases, read_cases, write_cases
+from elroi.squad.library import Entry
+from elroi.squad.schema import Squad
+from elroi.squad.storage import locked
+from elroi.squad.writer import to_yaml
+from elroi.ui import access, parts
+
+Row = dict[str, str]
+
+_COLUMNS: dict[str, tuple[int, str]] = {
+    "name": (190, "What reports call the case."),
+    "prompt": (380, "What the squad is asked."),
+    "expected": (260, "A good answer. Only the judge sees it."),
+    "criteria": (220, "What the judge should look for in this case."),
+    "checks": (
+        220,
+        "Such as `contains: 2014`. The others are not_contains, regex, max_words and json_schema.",
+    ),
+}
+
+
+@dataclass
+class _Draft:
+    """It outlives the table, which forgets its edits whenever it is out of view."""
+
+    saved: list[Row]
+    shown: list[Row]
+    edited: list[Row]
+    key: str = "compare.cases.unseen"
+
+    def show(self, rows: list[Row]) -> None:
+        self.shown, self.edited, self.key = rows, rows, f"compare.cases.table.{uuid4().hex}"
+
+
+def draw(entry: Entry, squad: Squad) -> None:
+    import pandas as pd
+
+    on_disk, name = _read(entry), f"compare.cases.draft.{entry.key}"
+    draft: _Draft | None = st.session_state.get(name)
+    if draft is None or (
+        draft.saved != on_disk and _filled(draft.edited) == draft.saved and not _has_edits(draft)
+    ):
+        draft = st.session_state[name] = _Draft(on_disk, on_disk, on_disk)
+    if draft.key not in st.session_state:
+        draft.show(draft.edited)
+    table = st.data_editor(
+        pd.DataFrame(draft.shown, columns=list(_COLUMNS), dtype="string"),
+        column_config={
+            column: st.column_config.TextColumn(column.capitalize(), width=width, help=tip, default="")
+            for column, (width, tip) in _COLUMNS.items()
+        },
+        num_rows="fixed" if access.view_only() else "dynamic",
+        disabled=access.view_only(),
+        hide_index=True,
+        placeholder="",
+        key=draft.key,
+    )
+    if access.view_only():
+        return
+    draft.edited = [{str(k): v for k, v in row.items()} for row in table.fillna("").to_dict("records")]
+    changed = _filled(draft.edited) != draft.saved
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # Never disabled: a cell that is still being typed in reaches the script only with the click.
+        save = st.button("Save the cases", type="primary", icon=":material/save:", key="compare.cases.save")
+        if changed and st.button("Discard the changes", key="compare.cases.discard"):
+            del st.session_state[name]
+            st.rerun()
+        count = units.plural(len(_filled(draft.edited)), "case")
+        parts.row(
+            parts.badge_html(f"{count}, not saved", "warn", "edit")
+            if changed
+            else parts.badge_html(f"{count}, saved")
+        )
+    if save and changed:
+        _save(entry, draft)
+        del st.session_state[name]
+        st.rerun()
+    _upload(draft)
+
+
+def _read(entry: Entry) -> list[Row]:
+    file = find_cases_file(entry.path)
+    return _rows(read_cases(file, allow_empty=True) if file else [])
+
+
+def _rows(cases: list[Case]) -> list[Row]:
+    def checks(case: Case) -> str:
+        items: list[Any] = [check.model_dump(exclude_none=True) for check in case.checks]
+        return to_yaml(items[0] if len(items) == 1 else items).strip() if items else ""
+
+    return [
+        {column: checks(c) if column == "checks" else getattr(c, column) for column in _COLUMNS}
+        for c in cases
+    ]
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if any(text.strip() for text in row.values())]
+
+
+def _has_edits(draft: _Draft) -> bool:
+    """Counting those that have arrived with this very rerun."""
+    return any(st.session_state.get(draft.key, {}).values())
+
+
+def _save(entry: Entry, draft: _Draft) -> None:
+    # Read as a file would be, so that the table is held to the same rules, in the same words.
+    data = json.dumps(_filled(draft.edited)).encode()
+    try:
+        cases = parse_cases(data, "table.json", allow_empty=True)
+    except InputError as error:
+        raise InputError(str(error).replace("table.json", "The table", 1)) from None
+    with locked(entry.path.resolve()):
+        if _read(entry) != draft.saved:
+            raise InputError(
+                "The file of cases has changed since you began, so nothing was saved. "
+                "Copy what you want to keep, then discard the changes to see the file as it is."
+            )
+        write_cases(find_cases_file(entry.path) or entry.path / "cases.yaml", cases)
+
+
+def _upload(draft: _Draft) -> None:
+    uploaded = st.file_uploader(
+        "Add cases from a file", type=list(CASE_SUFFIXES), max_upload_size=20, key=f"{draft.key}.upload"
+    )
+    if uploaded is None:
+        return
+    rows = _rows(parse_cases(uploaded.getvalue(), uploaded.name))
+    with st.container(horizontal=True):
+        add = st.button(f"Add {units.plural(len(rows), 'case')} to the table", type="primary")
+        if st.button("Replace the table with them") or add:
+            draft.show([*_filled(draft.edited), *rows] if add else rows)
+            st.rerun()

@@ -1,0 +1,95 @@
+"""The buttons above an experiment: stop, resume, judge again, download and delete."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from elroi import units
+from elroi.analysis.comparison.result import Comparison
+from elroi.errors import ElroiError
+from elroi.service.experiments import control, reading
+from elroi.service.experiments.files import FORMATS
+from elroi.store.experiment_records import Experiment
+from elroi.ui import access, parts, pickers, visit
+from elroi.ui.compare import look
+
+_PROBLEM = "compare.problem"
+
+
+def draw(result: Comparison) -> None:
+    experiment, may_edit = result.experiment, not access.view_only()
+    if experiment.live:
+        may_stop = may_edit or experiment.kind == "quick"
+        if may_stop and st.button("Stop", icon=":material/stop:", key="compare.stop"):
+            _order(partial(control.stop, experiment.id))
+        return
+    if may_edit and not experiment.complete:
+        _resume(experiment)
+    if may_edit and result.design.judge and result.trials:
+        _judge_again(result)
+    with st.popover("Download", icon=":material/download:"):
+        for suffix, (title, mime, _) in FORMATS.items():
+            st.download_button(
+                title,
+                partial(_file, experiment.id, result.judge, suffix),
+                file_name=f"elroi-{experiment.id[:8]}{'-simulated' * experiment.simulated}{suffix}",
+                mime=mime,
+                on_click="ignore",
+                width="stretch",
+                key=f"compare.download{suffix}",
+            )
+    if may_edit:
+        with st.popover("Delete", icon=":material/delete:"):
+            st.caption("Its results and marks go for good. Its runs stay under Runs.")
+            if st.button("Delete the experiment", type="primary", key="compare.delete"):
+                control.delete(experiment.id)
+                look.show(view="history")
+
+
+def _file(experiment_id: str, judge: str, suffix: str) -> bytes:
+    """Read anew, for the marks that were made since the page was drawn."""
+    return FORMATS[suffix].write(reading.load(experiment_id, judge))
+
+
+def _resume(experiment: Experiment) -> None:
+    resume = partial(control.resume, experiment.id, keys=visit.keys())
+    if experiment.status != "capped":
+        tip = "No finished run is repeated."
+        if st.button("Resume", type="primary", icon=":material/play_arrow:", help=tip, key="compare.resume"):
+            _order(resume)
+        return
+    with st.popover("Resume", type="primary", icon=":material/play_arrow:"):
+        cap = st.number_input(
+            "A higher spending cap, USD", 0.0, value=2 * (experiment.max_cost or 0), format="%g"
+        )
+        if st.button("Go on", type="primary", key="compare.resume"):
+            _order(partial(resume, max_cost=cap))
+
+
+def _judge_again(result: Comparison) -> None:
+    with st.popover("Judge again", icon=":material/gavel:"):
+        answers = units.plural(sum(trial.answered for trial in result.trials), "stored answer")
+        st.caption(f"Another model scores the {answers}. No squad runs again, and the first scores stay.")
+        model = pickers.model_picker("New judge", key="compare.new_judge", placeholder="Choose a model")
+        if st.button("Judge", type="primary", disabled=model is None, key="compare.rejudge") and model:
+
+            def rejudge() -> None:
+                st.query_params["judge"] = control.rejudge(
+                    result.experiment.id, model, keys=visit.keys()
+                ).judge
+
+            _order(rejudge)
+
+
+def problem() -> None:
+    if message := st.session_state.pop(_PROBLEM, None):
+        parts.problem(message)
+
+
+def _order(order: Callable[[], object]) -> None:
+    try:
+        order()
+    except ElroiError as error:
+        st.session_state[_PROBLEM] = str(error)
+    st.rerun()

@@ -1,0 +1,77 @@
+"""The Compare page's style sheet, its addresses, and the pieces of HTML that its views share."""
+
+from functools import cache
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from elroi.analysis.comparison.tables import Figure, Table
+from elroi.markup import escape
+from elroi.palette import SERIES
+from elroi.store.experiment_records import Experiment
+from elroi.ui import parts
+
+_AS_RUN_STATUS = {"stopped": "cancelled", "judging": "running"}
+
+
+def load() -> None:
+    st.html(_sheet())
+
+
+@cache
+def _sheet() -> str:
+    return f"<style>{Path(__file__).with_name('compare.css').read_text(encoding='utf-8')}</style>"
+
+
+def show(**params: str | None) -> NoReturn:
+    """Open another view of this page. Not for callbacks."""
+    st.query_params.from_dict({name: value for name, value in params.items() if value is not None})
+    st.rerun()
+
+
+def number(parameter: str, most: int) -> int | None:
+    """A query parameter that counts from 1, as an index. None where it is absent or out of range."""
+    text = st.query_params.get(parameter, "")
+    return (
+        int(text) - 1
+        if text.isascii() and text.isdigit() and len(text) < 9 and 1 <= int(text) <= most
+        else None
+    )
+
+
+def colour(variant: int) -> str:
+    return SERIES[variant % len(SERIES)]
+
+
+def variant_html(variant: int, name: str) -> str:
+    return f'<span class="el-agent" style="--agent:{colour(variant)}" title="{escape(name)}">{escape(name)}</span>'
+
+
+def status_html(experiment: Experiment) -> str:
+    if experiment.status == "capped":
+        status = parts.badge_html("Cap reached", "warn", "savings")
+    else:
+        status = parts.status_html(_AS_RUN_STATUS.get(experiment.status, experiment.status))
+    return status + (parts.simulated_html() if experiment.simulated else "")
+
+
+def heading_html(title: str, note: str = "") -> str:
+    return f'<div class="cmp-heading"><h4>{escape(title)}</h4><span>{escape(note)}</span></div>'
+
+
+def figure_html(figure: Figure) -> str:
+    return f"<b>{escape(figure.value)}</b><small>{escape(figure.note)}</small>"
+
+
+def table_html(table: Table, names: list[str], kind: str) -> str:
+    """A cell that is a variant's name gets its colour."""
+
+    def cell(title: str, figure: Figure) -> str:
+        if title in ("Variant", "Against"):
+            return f"<th>{variant_html(names.index(figure.value), figure.value)}</th>"
+        return f"<td>{figure_html(figure)}</td>"
+
+    head = "".join(f"<th>{escape(title)}</th>" for title in table.header)
+    rows = "".join(f"<tr>{''.join(map(cell, table.header, row))}</tr>" for row in table.rows)
+    return f'<div class="cmp-table cmp-{kind}"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'

@@ -1,0 +1,141 @@
+"""One experiment, while it runs and afterwards."""
+
+from functools import partial
+
+import streamlit as st
+
+from elroi import units
+from elroi.analysis.comparison import tables
+from elroi.analysis.comparison.result import Comparison
+from elroi.analysis.comparison.verdicts import percent
+from elroi.errors import NotFoundError
+from elroi.markup import escape
+from elroi.palette import Tone
+from elroi.service.experiments import reading
+from elroi.store.experiment_records import Experiment
+from elroi.ui import live, parts
+from elroi.ui.compare import controls, figures, heat_map, look, side_by_side
+
+_PROGRESS_SECONDS = 1.0
+_INTERRUPTED = "The process that ran it is gone. Resume goes on from here, and repeats no finished run."
+
+
+def draw(name: str) -> None:
+    try:
+        result = _load(name)
+    except NotFoundError:
+        parts.empty_state("There is no such experiment", "It may have been deleted.", icon="search_off")
+        if st.button("See the stored ones"):
+            look.show(view="history")
+        return
+    experiment = result.experiment
+    case = 0 if experiment.kind == "quick" else look.number("case", len(result.cases))
+    _header(result, in_case=case is not None and experiment.kind != "quick")
+    with st.container():
+        controls.problem()
+        if note := experiment.note or (_INTERRUPTED if experiment.status == "interrupted" else ""):
+            parts.notice(note, "bad" if experiment.status == "failed" else "warn")
+        if experiment.live:
+            st.fragment(_progress, run_every=_PROGRESS_SECONDS)(experiment)
+        _choose_judge(result)
+    if case is not None:
+        side_by_side.draw(result, case)
+    else:
+        _follow(result)
+
+
+def _load(name: str) -> Comparison:
+    try:
+        return reading.load(name, st.query_params.get("judge"))
+    except NotFoundError:
+        # A judge that has only just begun has no scores to show yet.
+        return reading.load(name)
+
+
+def _header(result: Comparison, *, in_case: bool) -> None:
+    experiment, design = result.experiment, result.design
+    counts = ((len(result.names), "variant"), (len(result.cases), "case"), (design.trials, "trial"))
+    facts = [" × ".join(units.plural(*count) for count in counts), f"judged by {result.judge or 'nobody'}"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Results" if in_case else "Back", icon=":material/arrow_back:", key="compare.back"):
+            if in_case:
+                look.show(experiment=experiment.id, judge=st.query_params.get("judge"))
+            look.show(view=None if experiment.kind == "quick" else "history")
+        st.html(
+            f'<div class="cmp-title" data-experiment-status="{experiment.status}"><h1>{escape(experiment.name)}</h1>'
+            f'<div class="el-row">{look.status_html(experiment)}'
+            f'<span class="el-muted">{escape(" · ".join(facts))}</span></div></div>'
+        )
+        with st.container(horizontal=True, width="content"):
+            controls.draw(result)
+
+
+def _progress(before: Experiment) -> None:
+    progress = reading.progress(before.id)
+    if progress.experiment.status != before.status:
+        st.rerun()
+    words = "Stopping…" if progress.experiment.stopping else progress.sentence
+    live.html(
+        f'<div class="cmp-progress"><div role="progressbar" aria-valuenow="{progress.done}" aria-valuemin="0"'
+        f' aria-valuemax="{progress.total}"><i style="width:{progress.done / max(1, progress.total):.1%}"></i></div>'
+        f"<span>{escape(words)}</span></div>",
+        key="compare.progress",
+    )
+
+
+def _choose_judge(result: Comparison) -> None:
+    if result.other_judges:
+        key, judges = "compare.scores_by", [result.design.judge, *result.other_judges]
+        st.session_state[key] = result.judge
+
+        def changed() -> None:
+            st.query_params["judge"] = st.session_state[key]
+
+        st.selectbox("Scores by", judges, key=key, on_change=changed, width=340)
+
+
+def _follow(first: Comparison) -> None:
+    # A large result takes longer to read, so it is read less often.
+    unseen, seconds = [first], 1.5 + first.experiment.total / 2000
+
+    @st.fragment(run_every=seconds if first.experiment.live else None)
+    def tick() -> None:
+        _overview(unseen.pop() if unseen else _load(first.experiment.id))
+
+    tick()
+
+
+def _overview(result: Comparison) -> None:
+    several, table = len(result.names) > 1, partial(look.table_html, names=result.names)
+    tone: Tone = "accent" if result.verdict.call in ("better", "worse") else "neutral"
+    pieces = [f'<div class="cmp-verdict">{parts.notice_html(result.verdict.sentence, tone)}</div>'] * several
+    pieces += (parts.notice_html(warning, "warn") for warning in result.warnings)
+    pieces.append(table(tables.variants_table(result), kind="variants"))
+    live.html(f'<div class="cmp-stack">{"".join(pieces)}</div>', key="compare.summary")
+    with st.container():
+        if several and not result.experiment.live:
+            figures.draw(result)
+    heat_map.draw(result)
+    pieces = []
+    if len(result.names) > 2:
+        note = (
+            "First-attempt scores, paired by case. An interval is for its pair alone; p allows for all pairs."
+        )
+        pieces += [
+            look.heading_html("Differences", note),
+            table(tables.differences_table(result), kind="pairs"),
+        ]
+    if result.judge:
+        pieces += [look.heading_html("Can you trust the judge?"), f"<div>{escape(_agreement(result))}</div>"]
+    live.html(f'<div class="cmp-stack">{"".join(pieces)}</div>', key="compare.details")
+
+
+def _agreement(result: Comparison) -> str:
+    agreement = result.agreement
+    if not agreement.marked:
+        return "Open a cell and mark its answers good or bad, to see how often the judge agrees with you."
+    return (
+        f"{result.judge} agrees with you on {agreement.agreed:,} of {units.plural(agreement.marked, 'marked answer')} "
+        f"({percent(agreement.agreed / agreement.marked)}). It passed {agreement.too_kind:,} that you found bad, "
+        f"and failed {agreement.too_harsh:,} that you found good."
+    )

@@ -1,0 +1,199 @@
+"""The two ways to begin: a quick look at one prompt, and an experiment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from elroi import units
+from elroi.analysis.comparison.result import design_warnings
+from elroi.errors import InputError
+from elroi.service.experiments import control, designing
+from elroi.service.experiments.estimating import estimate
+from elroi.squad.cases import CASE_SUFFIXES, Case, find_cases_file, parse_cases, read_cases
+from elroi.squad.history import versions_of
+from elroi.squad.library import Entry
+from elroi.squad.schema import Squad
+from elroi.store.experiment_records import Design
+from elroi.ui import access, parts, pickers, visit
+from elroi.ui.compare import look
+
+_QUICK_MODELS = range(2, 5)
+_KEPT: dict[str, Any] = {"persist_state": "session"}
+
+
+def quick_look(entry: Entry, squad: Squad) -> None:
+    with st.container(horizontal=True):
+        models = _models("Two to four models", "compare.quick.models", max_selections=_QUICK_MODELS[-1])
+        judge = _judge("compare.quick.judge", width=300)
+    variables = _placeholders(squad)
+    example = squad.examples[0] if squad.examples else ""
+    prompt = st.text_area("Prompt", example, key=f"compare.quick.prompt.{entry.key}", height=100, **_KEPT)
+    # Never disabled: a prompt that is still being typed reaches the script only with the click.
+    pressed = st.button("Compare", type="primary", icon=":material/play_arrow:", key="compare.quick.start")
+    if len(models) not in _QUICK_MODELS:
+        parts.notice("Choose two to four models, or type provider/model.", "warn" if pressed else "neutral")
+        return
+    cases, contestants = [Case(prompt=prompt or "")], [designing.with_model(squad, model) for model in models]
+    design = designing.design(
+        squad, contestants, cases, visit.models(), kind="quick", judge=judge, variables=variables
+    )
+    _outlook(design, cases)
+    if pressed:
+        look.show(experiment=control.start(design, cases, keys=visit.keys()).id)
+
+
+def experiment(entry: Entry, squad: Squad) -> None:
+    if access.view_only():
+        parts.empty_state("This app is view-only", "Stored experiments are under History.", icon="lock")
+        return
+    left, right = st.columns([3, 2], gap="large")
+    with right:
+        st.html(look.heading_html("Cases and limits"))
+        uploaded = st.file_uploader(
+            "Cases for this experiment alone",
+            type=list(CASE_SUFFIXES),
+            max_upload_size=20,
+            key="compare.upload",
+            help="Without a file, it runs the squad's own cases, which are under Cases.",
+        )
+        judge = _judge("compare.judge")
+        with st.container(horizontal=True):
+            tip = "Runs of each case by each variant. More cases sharpen a verdict more than more trials do."
+            trials = st.number_input(
+                "Trials", 1, designing.MAX_TRIALS, 1, key="compare.trials", help=tip, **_KEPT
+            )
+            tip, most = "The most runs that use one provider at once.", control.MAX_CONCURRENCY
+            at_once = st.number_input(
+                "Runs at once", 1, most, control.DEFAULT_CONCURRENCY, key="compare.at_once", help=tip, **_KEPT
+            )
+            cap = st.number_input(
+                "Spending cap, USD",
+                0.0,
+                value=None,
+                format="%g",
+                placeholder="None",
+                key="compare.cap",
+                **_KEPT,
+            )
+        variables = _placeholders(squad)
+    with left:
+        st.html(look.heading_html("Variants", "Each choice adds one."))
+        contestants = _contestants(entry, squad)
+    if uploaded:
+        cases = parse_cases(uploaded.getvalue(), uploaded.name)
+    elif file := find_cases_file(entry.path):
+        cases = read_cases(file)
+    else:
+        raise InputError(f"{squad.name} has no cases yet. Add some under Cases, or upload a file.")
+    if len(contestants) < 2:
+        parts.notice(f"Choose what to compare on {units.plural(len(cases), 'case')}.")
+        return
+    design = designing.design(
+        squad, contestants, cases, visit.models(), trials=trials, judge=judge, variables=variables
+    )
+    parts.row(
+        *(
+            f'<span class="cmp-chip">{look.variant_html(i, v.name)}</span>'
+            for i, v in enumerate(design.variants)
+        )
+    )
+    _outlook(design, cases)
+    control.checked_limits(design, visit.models(), at_once, cap)
+    if st.button("Start the experiment", type="primary", icon=":material/play_arrow:", key="compare.start"):
+        look.show(
+            experiment=control.start(design, cases, concurrency=at_once, max_cost=cap, keys=visit.keys()).id
+        )
+
+
+def _contestants(entry: Entry, squad: Squad) -> list[designing.Contestant]:
+    found = [
+        designing.with_model(squad, model) for model in _models("Models for every agent", "compare.models")
+    ]
+    with st.container(horizontal=True):
+        names = {agent.id: agent.name for agent in squad.team(squad.lead)}
+        agent = st.selectbox(
+            "One agent",
+            list(names),
+            format_func=names.__getitem__,
+            key=f"compare.agent.{entry.key}",
+            width=240,
+            **_KEPT,
+        )
+        models = _models("Models for that agent alone", f"compare.agent_models.{entry.key}")
+        found += [designing.with_model(squad, model, str(agent)) for model in models]
+    with st.container(horizontal=True):
+        saved = [
+            version for version in versions_of(entry.path) if version.version not in (None, squad.version)
+        ]
+        titles = {v.number: f"Version {v.number}, {v.saved_at:%d %b %H:%M}: {v.note}" for v in saved}
+        numbers = _several("Other versions", titles, f"compare.versions.{entry.key}", "No other is saved")
+        found += [designing.saved_version(saved, number) for number in numbers]
+        others = {e.key: e.squad for e in visit.library().entries() if e.squad and e.key != entry.key}
+        titles_of_squads = {key: f"{other.name} ({key})" for key, other in others.items()}
+        keys = _several("Other squads", titles_of_squads, f"compare.squads.{entry.key}", "There is no other")
+        found += [designing.as_it_is(others[key]) for key in keys]
+    with st.container(horizontal=True, gap="large"):
+        can_be_alone = squad.agent(squad.lead).is_manager
+        tip = "Shows whether the squad earns its cost."
+        alone = can_be_alone and st.checkbox(
+            "The lead alone, with no subagents", key="compare.alone", help=tip, **_KEPT
+        )
+        if designing.needs_own_place(found, with_lead_alone=alone):
+            as_is = st.checkbox("The squad as it is", True, disabled=True, key="compare.as_is.needed")
+        else:
+            as_is = st.checkbox("The squad as it is", key="compare.as_is", **_KEPT)
+    return designing.line_up(squad, found, as_is=as_is, with_lead_alone=alone)
+
+
+def _several(label: str, titles: dict[Any, str], key: str, when_empty: str) -> list[Any]:
+    placeholder = "None" if titles else when_empty
+    return st.multiselect(
+        label,
+        list(titles),
+        format_func=titles.__getitem__,
+        placeholder=placeholder,
+        disabled=not titles,
+        key=key,
+        **_KEPT,
+    )
+
+
+def _models(label: str, key: str, **options: Any) -> list[str]:
+    choices = pickers.model_choices()
+    return st.multiselect(
+        label,
+        choices,
+        choices[:2] if "max_selections" in options else None,
+        accept_new_options=not access.view_only(),
+        placeholder="Choose, or type provider/model",
+        select_all=False,
+        key=key,
+        **options,
+        **_KEPT,
+    )
+
+
+def _judge(key: str, **options: Any) -> str | None:
+    return pickers.model_picker("Judge", key=key, placeholder="The squad's own", **options, **_KEPT)
+
+
+def _placeholders(squad: Squad) -> dict[str, str]:
+    values = {
+        name: st.text_input(
+            parts.label(f"Value for {{{name}}}"),
+            key=f"compare.variable.{squad.id}.{name}",
+            placeholder=default or "Left as written",
+            **_KEPT,
+        )
+        for name, default in squad.variables.items()
+    }
+    return {name: value for name, value in values.items() if value and value.strip()}
+
+
+def _outlook(design: Design, cases: Sequence[Case]) -> None:
+    counts = ((len(design.variants), "variant"), (len(cases), "case"), (design.trials, "trial"))
+    size = "" if design.kind == "quick" else f"{' × '.join(units.plural(*count) for count in counts)} = "
+    notices = [parts.notice_html(size + estimate(design, cases, visit.models()).sentence, "accent")]
+    notices += (parts.notice_html(warning, "warn") for warning in design_warnings(design, design.judge))
+    st.html(f'<div class="cmp-stack">{"".join(notices)}</div>')

@@ -1,0 +1,141 @@
+"""One case: every variant's run in a column, live or finished, and how two of them differ."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from elroi import markup
+from elroi.analysis.comparison.result import Comparison
+from elroi.errors import NotFoundError
+from elroi.service import runs
+from elroi.service.experiments import control, reading
+from elroi.squad.cases import Case
+from elroi.store.experiment_records import trial_run_id
+from elroi.store.reading import Follower
+from elroi.ui import access, links, live, parts
+from elroi.ui.compare import look
+from elroi.ui.compare.columns import Column, column_html
+from elroi.ui.debugger.diff_view import draw_diff
+
+_FOLLOWERS = "compare.followers"
+_MARKS = {"good": True, "bad": False, "unmark": None}
+_SHOWN_CHARACTERS = 5000
+
+
+def draw(result: Comparison, case: int) -> None:
+    st.html(_case_html(result.cases[case], case))
+    if result.experiment.kind == "quick" and result.warnings:
+        st.html(
+            f'<div class="cmp-stack">{"".join(parts.notice_html(w, "warn") for w in result.warnings)}</div>'
+        )
+    repeat = look.number("trial", result.design.trials) or 0
+    if result.design.trials > 1:
+        _choose_trial(result.design.trials, repeat)
+    columns = _columns(result, case, repeat)
+    waiting = result.experiment.status == "running" and not all(column.trial for column in columns)
+    unseen, finished = [columns], [column.trial is not None for column in columns]
+
+    @st.fragment(run_every=live.TICK_SECONDS if waiting else None)
+    def tick() -> None:
+        shown = unseen.pop() if unseen else _columns(result, case, repeat)
+        if all(column.trial for column in shown) and not all(finished):
+            st.rerun()
+        html = "".join(column_html(column, may_mark=not access.view_only()) for column in shown)
+        if action := live.html(f'<div class="cmp-columns">{html}</div>', key="compare.columns"):
+            _act(action, shown)
+
+    tick()
+    if not waiting:
+        _diff(columns)
+
+
+def _case_html(case: Case, index: int) -> str:
+    checks = (
+        f"{name}: {value}" for c in case.checks for name, value in c.model_dump(exclude_none=True).items()
+    )
+    texts = {
+        f"Case {index + 1}: {case.name}" if case.name else "Prompt": case.prompt,
+        "Expected": case.expected,
+        "Criteria": case.criteria,
+        "Checks": "\n".join(checks),
+    }
+    blocks = (
+        f"<div><h5>{markup.escape(title)}</h5>"
+        f"{markup.plain(text[:_SHOWN_CHARACTERS] + '…' * (len(text) > _SHOWN_CHARACTERS))}</div>"
+        for title, text in texts.items()
+        if text
+    )
+    return f'<div class="el-card cmp-case">{"".join(blocks)}</div>'
+
+
+def _choose_trial(trials: int, repeat: int) -> None:
+    key = "compare.trial"
+    st.session_state[key] = repeat + 1
+
+    def changed() -> None:
+        st.query_params["trial"] = str(st.session_state[key])
+
+    st.segmented_control(
+        "Trial",
+        range(1, trials + 1),
+        format_func="Trial {}".format,
+        required=True,
+        key=key,
+        on_change=changed,
+        label_visibility="collapsed",
+    )
+
+
+def _columns(result: Comparison, case: int, repeat: int) -> list[Column]:
+    ids = [trial_run_id(result.experiment.id, variant, case, repeat) for variant in range(len(result.names))]
+    finished = {
+        trial.run_id: (trial, text) for trial, text in reading.texts(result, reading.refreshed(result, ids))
+    }
+    kept: dict[str, Follower] = st.session_state.get(_FOLLOWERS, {})
+    followers = st.session_state[_FOLLOWERS] = {}
+    columns = []
+    for variant, run_id in enumerate(ids):
+        try:
+            follower = kept.get(run_id) or runs.follow(run_id)
+            trace, followers[run_id] = follower.refresh(), follower
+        except NotFoundError:
+            trace = None
+        trial, text = finished.get(run_id, (None, None))
+        if trial and text:
+            text = replace(text, reason=result.why_failed(trial, text.reason))
+        columns.append(Column(variant, result.names[variant], run_id, trace, trial, text))
+    return columns
+
+
+def _act(action: str, columns: list[Column]) -> None:
+    verb, _, run_id = action.partition(":")
+    if run_id not in (column.run_id for column in columns):
+        return
+    if verb == "open":
+        links.open_run(run_id)
+    if verb in _MARKS and not access.view_only():
+        control.mark(run_id, _MARKS[verb])
+        st.rerun()
+
+
+def _diff(columns: list[Column]) -> None:
+    traces = {column.variant: column.trace for column in columns if column.trace and not column.trace.live}
+    if len(traces) < 2:
+        return
+    clicked = look.number("variant", len(columns))
+    first, *rest = traces
+    pair = [first, clicked if clicked in rest else rest[0]]
+    st.html(look.heading_html("How the runs differ"))
+    if len(traces) > 2:
+        with st.container(horizontal=True):
+            for side, label in enumerate(("From", "To")):
+                pair[side] = st.selectbox(
+                    label,
+                    list(traces),
+                    index=list(traces).index(pair[side]),
+                    format_func=lambda variant: columns[variant].name,
+                    key=f"compare.diff.{side}.{columns[0].run_id}.{clicked}",
+                    width=300,
+                )
+    a, b = pair
+    draw_diff(traces[a], traces[b], key="compare.diff", names=(columns[a].name, columns[b].name))

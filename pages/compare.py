@@ -1,0 +1,25 @@
+import streamlit as st
+
+from elroi.ui import parts, pickers, shell
+from elroi.ui.compare import cases_table, listing, look, results, setup
+from elroi.ui.run import address
+
+_SETUPS = {"Quick look": setup.quick_look, "Experiment": setup.experiment, "Cases": cases_table.draw}
+
+opened = st.query_params.get("experiment")
+caption = "Models, versions and squads side by side, and whether the difference is real."
+with shell.page("Compare", caption, heading=not opened):
+    look.load()
+    if opened:
+        results.draw(opened)
+    else:
+        title, place = address.tabs([*_SETUPS, "History"], parameter="view")
+        with place:
+            if title == "History":
+                listing.draw()
+            elif (entry := pickers.squad_picker(key="compare.squad", width=340)) is None:
+                parts.empty_state("There is no squad yet", "Make one on the Squads page.", icon="groups")
+            elif entry.squad is None:
+                parts.problem("\n".join(["This squad cannot be loaded.", *map(str, entry.problems[:5])]))
+            else:
+                _SETUPS[title](entry, entry.squad)
