@@ -12,8 +12,8 @@ LAYERS = [
     {"tools"},
     {"engine"},
     {"store"},
-    {"analysis", "sharing"},
-    {"service"},
+    {"analysis", "sharing", "telemetry"},
+    {"service", "team"},
     {"api", "gateway", "adapters"},
     {"cli", "ui", "__main__"},
 ]

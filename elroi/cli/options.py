@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from elroi.cli.console import say
 from elroi.decoding import decode
 from elroi.errors import InputError
 from elroi.limits import MAX_PROMPT_BYTES
@@ -44,6 +45,19 @@ model_option = click.option(
     metavar="[AGENT=]MODEL",
     help="The model of one agent, or of all but the judge.",
 )
+
+
+def use_queue() -> None:
+    """For `--queue`: from now on this process leaves its runs to the workers. Raises where it cannot."""
+    from elroi.store.database import open_database
+    from elroi.store.workers import list_workers
+    from elroi.team.queue import client
+
+    database = open_database()
+    client(database)
+    os.environ["ELROI_QUEUE"] = "1"
+    if not any(worker.alive for worker in list_workers(database)):
+        say("No worker is alive. Runs wait in the queue until you start one with `elroi worker`.")
 
 
 def parse_variables(pairs: Sequence[str]) -> dict[str, str]:

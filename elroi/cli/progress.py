@@ -13,6 +13,8 @@ from elroi.engine.report import accepted_envelope, envelope_of
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Execution, Trace
 from elroi.service.handles import RunHandle
+from elroi.store.workers import is_stranded
+from elroi.team.queue import NO_WORKER, queue_is_on
 from elroi.text import excerpt
 
 SIMULATED = "SIMULATED: this output comes from Elroi's simulator, not from a model."
@@ -55,6 +57,8 @@ def conclude(handle: RunHandle, as_json: bool) -> None:
     # A supervisor's SIGTERM deserves the same clean stop as Ctrl-C.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if queue_is_on() and is_stranded(handle.database, handle.id):
+        say(NO_WORKER)
     try:
         trace = handle.wait_or_stop()
     except KeyboardInterrupt:

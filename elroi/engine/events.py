@@ -58,7 +58,7 @@ class RunCreated(Event, name="run_created"):
 
 
 class RunQueued(Event, name="run_queued"):
-    """A run that had ended is to go on. If it had failed, its last attempt opens again."""
+    """Someone has claimed the run, to go on with it. If it had failed, its last attempt opens again."""
 
 
 class RunStarted(Event, name="run_started"):

@@ -82,6 +82,7 @@ def _run_started(trace: Trace, event: e.RunStarted) -> None:
 @_handles
 def _run_ended(trace: Trace, event: e.RunEnded) -> None:
     trace.status, trace.failure = event.status, event.failure
+    trace.rested_t = trace.rested_t if event.status == "interrupted" else event.t
     if event.status == "paused":
         for execution in trace.executions.values():
             if execution.status == "running":

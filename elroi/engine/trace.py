@@ -253,6 +253,8 @@ class Trace:
     edited: bool = False
     """A person changed a plan, an instruction, an output, a model or a persona on the way."""
     stepping: bool = False
+    rested_t: float = 0
+    """When it last came to rest, other than by being interrupted."""
     seq: int = 0
     t: float = 0
     at: float = 0

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 from elroi.engine.trace import Trace
 from elroi.service import background
+from elroi.service.attaching import at_rest
 from elroi.service.signals import stop
 from elroi.store.database import Database
-from elroi.store.reading import Follower
-
-POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,4 @@ class RunHandle:
 
 def attach(database: Database, run_id: str) -> RunHandle:
     """A handle on a run that was started elsewhere, in this process or another."""
-
-    async def follow() -> Trace:
-        follower = Follower(database, run_id)
-        while (await asyncio.to_thread(follower.refresh)).live:
-            await asyncio.sleep(POLL_SECONDS)
-        return follower.trace
-
-    return RunHandle(run_id, database, background.submit(follow()))
+    return RunHandle(run_id, database, background.submit(at_rest(database, run_id)))

@@ -18,6 +18,7 @@ from elroi.store import owners
 from elroi.store.database import Database
 from elroi.store.journal import Journal, Recorder
 from elroi.store.reading import load_run
+from elroi.telemetry.exporting import configured_collector
 from elroi.tools.box import open_tools
 
 Keys = Mapping[str, str] | None
@@ -37,6 +38,7 @@ class Job:
         self._parent = _parent_of(database, trace)
         self._models = open_models(keys)
         self._routing = route(trace, self._models, self._parent)
+        self._collector = configured_collector()
         self._task: asyncio.Task[object] | None = None
         self._run: Run | None = None
         self._signals: set[str] = set()
@@ -69,9 +71,12 @@ class Job:
         run = self._run = Run(
             trace, self._models, tools, watched, self._parent, pausing="pause" in self._signals
         )
+        exported_until = trace.rested_t
         try:
             await asyncio.create_task(self._work(run))
             await recorder.flush()
+            if self._collector:
+                self._collector.export(trace, exported_until)
         finally:
             recorder.close()
             owners.release(owner)
@@ -85,15 +90,20 @@ class Job:
         try:
             if "stop" in self._signals:
                 raise asyncio.CancelledError
-            if not _all_simulated(self._routing):
+            if self._collector or not _all_simulated(self._routing):
                 # Importing an SDK takes a second, which is neither this run's latency nor other runs' problem.
-                await asyncio.to_thread(self._models.warm, list(self._routing.values()))
+                await asyncio.to_thread(self._import_libraries)
         except asyncio.CancelledError:
             run.start_clock()
             run.emit(events.RunStarted(routing=self._routing))
             run.emit(events.RunEnded(status="cancelled"))
         else:
             await drive(run, self._routing)
+
+    def _import_libraries(self) -> None:
+        self._models.warm(self._routing.values())
+        if self._collector:
+            self._collector.prepare()
 
 
 def signal_here(run_id: str, control: str) -> bool:

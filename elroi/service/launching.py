@@ -1,17 +1,21 @@
-"""Puts a run to work: a new one, or one that had come to rest."""
+"""Puts a run to work, in this process or on the queue: a new run, or one that had come to rest."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from uuid import uuid4
 
 from elroi.engine import events
 from elroi.engine.folding import extend, fold
 from elroi.engine.spec import RunSpec
 from elroi.engine.trace import Trace
+from elroi.service import background
+from elroi.service.attaching import at_rest, watched_to_rest
 from elroi.service.handles import RunHandle
 from elroi.service.jobs import Job, Keys, Watch
 from elroi.store.database import Database, open_database
 from elroi.store.writing import amend_run, create_run
+from elroi.team import queue
 
 
 def launch(
@@ -26,10 +30,8 @@ def launch(
     database = open_database()
     created = events.RunCreated(run_id=run_id or str(uuid4()), spec=spec, seq=1, at=time.time())
     trace = fold([created])
-    future = Job(database, trace, keys, watch).launch(
-        lambda owner: create_run(database, trace, [created], owner=owner, idempotency_key=idempotency_key)
-    )
-    return RunHandle(trace.run_id, database, future)
+    store = partial(create_run, database, trace, [created], idempotency_key=idempotency_key)
+    return _put_to_work(database, trace, store, keys, watch)
 
 
 def relaunch(
@@ -42,7 +44,16 @@ def relaunch(
 ) -> RunHandle:
     """Go on with a run that is at rest, after the events in `first`. Of two who try at once, one is refused."""
     log = [extend(trace, event) for event in (*first, events.RunQueued())]
-    future = Job(database, trace, keys, watch).launch(
-        lambda owner: amend_run(database, trace, log, owner=owner, queued=False)
-    )
-    return RunHandle(trace.run_id, database, future)
+    return _put_to_work(database, trace, partial(amend_run, database, trace, log), keys, watch)
+
+
+def _put_to_work(
+    database: Database, trace: Trace, store: Callable[..., None], keys: Keys, watch: Watch | None
+) -> RunHandle:
+    if not queue.queue_is_on():
+        future = Job(database, trace, keys, watch).launch(lambda owner: store(owner=owner, queued=False))
+        return RunHandle(trace.run_id, database, future)
+    queue.client(database)
+    store(queued=True, also=partial(queue.enqueue, database, trace))
+    waiting = watched_to_rest(database, trace, watch) if watch else at_rest(database, trace.run_id)
+    return RunHandle(trace.run_id, database, background.submit(waiting))

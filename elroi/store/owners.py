@@ -25,6 +25,11 @@ def release(owner: str) -> None:
     _held.discard(owner)
 
 
+def process_of(owner: str) -> str:
+    """Equal for all the tokens of one process."""
+    return owner.rsplit("|", 2)[0]
+
+
 def is_gone(owner: str | None, silence: float | None) -> bool:
     if owner is None:
         return True

@@ -1,6 +1,6 @@
 """Events in. A run's rows are written in the same transaction as the events that they are drawn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ from elroi.store.database import Database
 from elroi.store.packing import Packer
 from elroi.store.projection import Projection, Row, project
 from elroi.store.tables.runs import calls, events, run_texts, run_words, runs, steps, texts
+
+Also = Callable[[Connection], None] | None
+"""More to do in the same transaction."""
 
 _UPDATE_RUN = runs.update().where(runs.c.id == bindparam("run"))
 _UPDATE_WORDS = run_words.update().where(run_words.c.run_id == bindparam("run"))
@@ -48,7 +51,9 @@ def pack(packer: Packer, run_id: str, log: Sequence[Event], projection: Projecti
     return Entry(run_id, rows, packer.take_texts(), projection)
 
 
-def create_run(database: Database, trace: Trace, log: Sequence[Event], **columns: Any) -> None:
+def create_run(
+    database: Database, trace: Trace, log: Sequence[Event], *, also: Also = None, **columns: Any
+) -> None:
     """Store a new run: its first event, or a whole log. `columns` are `owner`, `queued`, `idempotency_key`."""
     projection = project(trace)
     entry = pack(Packer(trace.run_id), trace.run_id, log, None)
@@ -62,9 +67,13 @@ def create_run(database: Database, trace: Trace, log: Sequence[Event], **columns
         connection.execute(run_words.insert(), {"run_id": trace.run_id, "words": projection.words})
         store_entries(database, connection, [entry])
         _store_parts(connection, [projection])
+        if also:
+            also(connection)
 
 
-def amend_run(database: Database, trace: Trace, log: Sequence[Event], **columns: Any) -> None:
+def amend_run(
+    database: Database, trace: Trace, log: Sequence[Event], *, also: Also = None, **columns: Any
+) -> None:
     """Add events, already applied to `trace`, to a run that nobody has written to since the trace was read.
 
     Whoever owned the run loses it, to `owner` if that is among the `columns`.
@@ -78,6 +87,8 @@ def amend_run(database: Database, trace: Trace, log: Sequence[Event], **columns:
         store_entries(database, connection, [entry])
         changes = {"owner": None, "control": None, "heartbeat": database.now, **columns}
         connection.execute(runs.update().where(runs.c.id == trace.run_id).values(changes))
+        if also:
+            also(connection)
 
 
 def store_entries(database: Database, connection: Connection, entries: Sequence[Entry]) -> None:

@@ -1,0 +1,92 @@
+"""Copies one database's history into another. It only adds, so it can be run again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Table, select
+
+from elroi.engine.events import Event
+from elroi.engine.trace import Trace
+from elroi.errors import InputError, StoreError
+from elroi.store.database import Database
+from elroi.store.failures import UnavailableError
+from elroi.store.reading import Follower, mark_interrupted
+from elroi.store.tables import every_table
+from elroi.store.tables.runs import runs
+from elroi.store.writing import amend_run, create_run
+
+KEPT_TABLES = ("experiments", "experiment_cases", "trials", "rescores", "pins")
+"""What users store beside runs. Every other table is drawn from the runs' logs, or is no history."""
+
+
+@dataclass
+class Copied:
+    new: int = 0
+    extended: int = 0
+    """Runs that had been resumed since an earlier copy."""
+    unchanged: int = 0
+    left: list[str] = field(default_factory=list)
+    """Why each run that could not be copied was not."""
+
+
+def copy_history(source: Database, target: Database, progress: Callable[[int, int], None]) -> Copied:
+    mark_interrupted(source)
+    with source.read() as connection:
+        found = connection.execute(
+            select(runs.c.id, runs.c.idempotency_key).order_by(runs.c.created_at)
+        ).all()
+    copied = Copied()
+    for number, (run_id, key) in enumerate(found, 1):
+        try:
+            _copy_run(source, target, run_id, key, copied)
+        except UnavailableError:
+            raise
+        except (InputError, StoreError) as error:
+            copied.left.append(str(error))
+        progress(number, len(found))
+    for name in KEPT_TABLES:
+        _copy_rows(source, target, every_table().tables[name])
+    return copied
+
+
+def _copy_run(source: Database, target: Database, run_id: str, key: str | None, copied: Copied) -> None:
+    ours, theirs = Follower(source, run_id), Follower(target, run_id)
+    log, there = ours.new_events(), theirs.catch_up()
+    if ours.trace.live:
+        raise InputError(f"Run {run_id} is still at work. Copy again once it has ended.")
+    if not there:
+        create_run(target, ours.trace, log, idempotency_key=_if_free(target, ours.trace, key))
+        copied.new += 1
+    elif not _agree(log, there):
+        raise InputError(f"Run {run_id} has gone on differently in the two databases. Each keeps its own.")
+    elif len(log) > len(there):
+        amend_run(target, ours.trace, log[len(there) :])
+        copied.extended += 1
+    else:
+        copied.unchanged += 1
+
+
+def _agree(one: list[Event], other: list[Event]) -> bool:
+    return all((a.type, a.at) == (b.type, b.at) for a, b in zip(one, other, strict=False))
+
+
+def _if_free(target: Database, trace: Trace, key: str | None) -> str | None:
+    """Two people's histories may use the same idempotency key. The run matters more than its key."""
+    taken = select(runs.c.id).where(runs.c.tenant == trace.spec.tenant, runs.c.idempotency_key == key)
+    with target.read() as connection:
+        return key if key and connection.scalar(taken) is None else None
+
+
+def _copy_rows(source: Database, target: Database, table: Table) -> None:
+    needs_run = any(key.column.table is runs for key in table.foreign_keys)
+    with source.read() as reader:
+        for some in reader.execute(select(table)).mappings().partitions(500):
+            rows = [dict(row) for row in some]
+            with target.write() as writer:
+                if needs_run:
+                    there = set(
+                        writer.scalars(select(runs.c.id).where(runs.c.id.in_(r["run_id"] for r in rows)))
+                    )
+                    rows = [row for row in rows if row["run_id"] in there]
+                if rows:
+                    writer.execute(target.insert_new(table), rows)

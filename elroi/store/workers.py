@@ -1,0 +1,90 @@
+"""Who is working, and how much is waiting. A worker's id is an owner token, so it names its process."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Double, func, literal_column, select
+
+from elroi.engine.trace import LIVE
+from elroi.store import owners
+from elroi.store.database import Database
+from elroi.store.projection import cell
+from elroi.store.tables.runs import runs
+from elroi.store.tables.team import workers
+
+DEAD_SECONDS = 15.0
+"""A worker that has been silent for this long is dead or frozen, and loses its runs."""
+
+
+@dataclass(frozen=True)
+class WorkerInfo:
+    id: str
+    name: str
+    providers: str
+    """The names of those that it has keys for. Empty: its runs are simulated."""
+    draining: bool
+    started_at: float
+    silence: float
+
+    @property
+    def alive(self) -> bool:
+        return self.silence <= DEAD_SECONDS and not owners.is_gone(self.id, self.silence)
+
+
+@dataclass(frozen=True)
+class QueueDepth:
+    prompts: int
+    trials: int
+    """`prompts` and `trials` are waiting."""
+    running: Counter[str]
+    """By `owners.process_of`."""
+
+
+def beat(database: Database, worker_id: str, name: str, providers: str, *, draining: bool) -> None:
+    """A worker that was given up for dead signs in again by this."""
+    with database.write() as connection:
+        mine = workers.update().where(workers.c.id == worker_id)
+        if not connection.execute(mine.values(heartbeat=database.now, draining=draining)).rowcount:
+            row = {"id": worker_id, "name": cell(name), "providers": cell(providers), "draining": draining}
+            connection.execute(
+                workers.insert().values(started_at=database.now, heartbeat=database.now, **row)
+            )
+
+
+def remove_worker(database: Database, worker_id: str) -> None:
+    with database.write() as connection:
+        connection.execute(workers.delete().where(workers.c.id == worker_id))
+
+
+def list_workers(database: Database) -> list[WorkerInfo]:
+    heard: ColumnElement[float] = workers.c.heartbeat
+    if database.is_postgres:
+        # Nobody could say a word while the server was down.
+        heard = func.greatest(
+            heard, literal_column("extract(epoch from pg_postmaster_start_time())::float8", Double)
+        )
+    query = select(*workers.c["id", "name", "providers", "draining", "started_at"], database.now - heard)
+    with database.read() as connection:
+        return [WorkerInfo(*row) for row in connection.execute(query.order_by(workers.c.started_at))]
+
+
+def queue_depth(database: Database) -> QueueDepth:
+    is_trial = runs.c.experiment_id.is_not(None)
+    query = select(runs.c.owner, is_trial, func.count()).where(runs.c.status.in_(LIVE), runs.c.queued)
+    waiting: Counter[bool] = Counter()
+    running: Counter[str] = Counter()
+    with database.read() as connection:
+        for owner, trial, count in connection.execute(query.group_by(runs.c.owner, is_trial)):
+            if owner:
+                running[owners.process_of(owner)] += count
+            else:
+                waiting[bool(trial)] += count
+    return QueueDepth(waiting[False], waiting[True], running)
+
+
+def is_stranded(database: Database, run_id: str) -> bool:
+    """Whether the run waits for a worker, and none is alive."""
+    query = select(runs.c.id).where(runs.c.id == run_id, runs.c.status.in_(LIVE), runs.c.queued)
+    with database.read() as connection:
+        waits = connection.scalar(query) is not None
+    return waits and not any(worker.alive for worker in list_workers(database))

@@ -1,0 +1,1 @@
+"""Runs on several machines: a DBOS queue in Postgres, and the workers that take from it."""

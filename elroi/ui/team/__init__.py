@@ -1,0 +1,1 @@
+"""Workers and the queue, in the app."""

@@ -1,0 +1,83 @@
+"""Shows the workers in Settings, and says so on a run that waits for one in vain."""
+
+import time
+
+import streamlit as st
+
+from elroi import units
+from elroi.engine.trace import Trace
+from elroi.errors import StoreError
+from elroi.markup import escape
+from elroi.store import owners
+from elroi.store.database import open_database
+from elroi.store.workers import is_stranded, list_workers, queue_depth
+from elroi.team.queue import queue_is_on
+from elroi.ui import parts
+from elroi.ui.run.extensions import Extension
+
+_REFRESH_SECONDS = 2
+_START_ONE = "Start one with: elroi worker"
+
+
+def _banner(trace: Trace) -> None:
+    if trace.live and open_database().is_postgres:
+        _warn_if_stranded(trace.run_id)
+
+
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _warn_if_stranded(run_id: str) -> None:
+    try:
+        if is_stranded(open_database(), run_id):
+            parts.notice(
+                f"This run waits in the queue until one is. {_START_ONE}", "warn", "No worker is alive."
+            )
+    except StoreError as error:
+        parts.problem(error)
+
+
+def _settings() -> None:
+    if open_database().is_postgres:
+        st.subheader("Workers", anchor=False)
+        where = (
+            "go to the queue"
+            if queue_is_on()
+            else "stay in its own process; `elroi ui --queue` gives them to workers"
+        )
+        st.caption(f"This app's runs {where}. Workers use the keys in their own environment.")
+        _workers()
+
+
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _workers() -> None:
+    try:
+        database = open_database()
+        alive, depth = [worker for worker in list_workers(database) if worker.alive], queue_depth(database)
+    except StoreError as error:
+        parts.problem(error)
+        return
+    counts = {
+        "Workers alive": len(alive),
+        "Runs at work": depth.running.total(),
+        "Prompts in the queue": depth.prompts,
+        "Trials in the queue": depth.trials,
+    }
+    parts.stats([(name, f"{count:,}") for name, count in counts.items()])
+    if not alive:
+        parts.notice(_START_ONE, "warn" if queue_is_on() else "neutral", "No worker is alive.")
+    for worker in alive:
+        facts = (
+            units.plural(depth.running[owners.process_of(worker.id)], "run"),
+            f"up for {units.duration(max(0, time.time() - worker.started_at) * 1000)}",
+            worker.providers,
+        )
+        parts.row(
+            f"<b>{escape(worker.name)}</b>",
+            parts.badge_html("Draining", "warn", "logout")
+            if worker.draining
+            else parts.badge_html("Alive", "good", "check"),
+            "" if worker.providers else parts.simulated_html(),
+            f'<span class="el-muted">{escape(" · ".join(filter(None, facts)))}</span>',
+        )
+
+
+EXTENSION = Extension(banners=[_banner], settings=[_settings])

@@ -1,0 +1,81 @@
+import json
+
+from click.testing import CliRunner
+from sqlalchemy import select
+
+from elroi.cli.main import elroi
+from elroi.engine.spec import Breakpoints
+from elroi.service.forking import fork
+from elroi.service.resuming import resume
+from elroi.store.copying import KEPT_TABLES
+from elroi.store.database import open_database
+from elroi.store.tables import every_table
+from elroi.store.tables.pins import pins
+from tests.support.loopback import plan
+from tests.support.teams import make_squad, run_team, stored
+
+DRAWN_FROM_LOGS = {"runs", "events", "texts", "run_texts", "run_words", "steps", "calls"}
+NO_HISTORY = {"workers", "slots"}
+
+
+def contents(database):
+    with database.read() as connection:
+        return {
+            name: sorted(
+                (
+                    [
+                        bytes(v) if isinstance(v, memoryview) else v
+                        for c, v in row.items()
+                        if c not in ("owner", "heartbeat")
+                    ]
+                    for row in connection.execute(select(every_table().tables[name])).mappings()
+                ),
+                key=str,
+            )
+            for name in DRAWN_FROM_LOGS | set(KEPT_TABLES)
+        }
+
+
+def test_every_table_is_accounted_for():
+    assert set(every_table().tables) == DRAWN_FROM_LOGS | NO_HISTORY | set(KEPT_TABLES)
+
+
+def test_a_history_is_copied_whole_and_again_safely(crew, postgres, tmp_path):
+    crew.says(plan=plan(("a", "One"), ("b", "Two", ["s1"])), a="Long \0 enough to be stored apart. " * 20)
+    first = run_team(make_squad(gate={}), idempotency_key="k")
+    stored(fork(first.run_id, "s2", output="Mine."))
+    paused = run_team(make_squad(), breakpoints=Breakpoints(plan=True))
+    with open_database().write() as connection:
+        connection.execute(pins.insert().values(run_id=first.run_id, position=1))
+    (tmp_path / "cases.txt").write_text("One\nTwo\n")
+    arguments = [
+        "compare",
+        "condominio",
+        "--cases",
+        "cases.txt",
+        "--model",
+        "fast",
+        "--model",
+        "strong",
+        "--trials",
+        "1",
+    ]
+    assert CliRunner().invoke(elroi, arguments).exit_code == 0
+    url = postgres.empty_database()
+
+    def copy():
+        result = CliRunner().invoke(elroi, ["copy-history", "--json"], env={"ELROI_DATABASE_URL": url})
+        assert contents(open_database(url)) == contents(open_database())
+        return json.loads(result.stdout)
+
+    assert copy() == {"new": 7, "extended": 0, "unchanged": 0, "left": []}
+    stored(resume(paused.run_id))
+    assert copy() == {"new": 0, "extended": 1, "unchanged": 6, "left": []}
+
+
+def test_a_history_is_not_copied_onto_itself():
+    run_team(make_squad())
+
+    result = CliRunner().invoke(elroi, ["copy-history"])
+
+    assert (result.exit_code, "ELROI_DATABASE_URL" in result.stderr) == (2, True)
