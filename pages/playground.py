@@ -6,7 +6,7 @@ from elroi.ui.run.view import run_view
 
 with shell.page("Playground", heading=False):
     trace = conversation.attach()
-    choices = toolbar.toolbar(trace and trace.run_id, on_new=conversation.start_anew)
+    choices = toolbar.toolbar(trace.run_id if trace else None, on_new=conversation.start_anew)
     squad = choices.entry and choices.entry.squad
     conversation.start_next(choices, trace)
     conversation.prompt_box(choices, trace)

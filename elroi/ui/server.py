@@ -1,25 +1,43 @@
 """Starts the app's server, the same way for `elroi ui` and `streamlit run app.py`."""
 
+import asyncio
 import os
 import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
+import click
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, WebSocketRoute
 from streamlit import config
+from streamlit.web import cli
 
+from elroi import settings
 from elroi.cli.console import say, show
 from elroi.errors import ElroiError
+from elroi.models.hub import open_models
+from elroi.service.jobs import signal_here
+from elroi.store.database import open_database
+from elroi.store.listing import RunFilter, list_runs
 from elroi.ui import access
 from elroi.ui.door import Door
 from elroi.ui.run import feed
 from elroi.ui.run.panels import FEED_PATH
 
+_SHUTDOWN_SECONDS = 3
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"]
+
+
+def launch(host: str, port: int) -> None:
+    """Serve until Ctrl-C. Bad settings and an unusable database raise first."""
+    open_models()
+    open_database()
+    arguments = ["run", str(settings.bundled("app.py")), f"--server.address={host}", f"--server.port={port}"]
+    with suppress(click.Abort):
+        cli.main(arguments, prog_name="streamlit", standalone_mode=False)
 
 
 def middleware() -> list[Middleware]:
@@ -55,6 +73,17 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     if _has_desktop():
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     yield
+    with suppress(ElroiError, TimeoutError):
+        await asyncio.wait_for(_stop_runs(), _SHUTDOWN_SECONDS)
+
+
+async def _stop_runs() -> None:
+    """An experiment's runs are left to show as interrupted, which is how it knows to take them up again."""
+    running = list_runs(open_database(), RunFilter(status="running"), limit=None)
+    stopping = [run.id for run in running if not run.experiment_id]
+    # Only the runs of this process hear the signal, and they hear it until their ending is stored.
+    while stopping := [run_id for run_id in stopping if signal_here(run_id, "stop")]:
+        await asyncio.sleep(0.05)
 
 
 def _has_desktop() -> bool:

@@ -21,7 +21,6 @@ from elroi.errors import SettingsError
 @click.option("--queue", is_flag=True, help="Leave the runs to `elroi worker`.")
 def command(port: int, host: str, squads: Path | None, view_only: bool, queue: bool) -> None:
     """Open the app in a browser."""
-    from elroi import settings
     from elroi.ui import access
 
     access.check_address(host)
@@ -33,14 +32,9 @@ def command(port: int, host: str, squads: Path | None, view_only: bool, queue: b
     if queue:
         os.environ["ELROI_QUEUE"] = "1"
 
-    from streamlit.web import cli
+    from elroi.ui.server import launch
 
-    arguments = ["run", str(settings.bundled("app.py")), f"--server.address={host}", f"--server.port={port}"]
-    try:
-        cli.main(arguments, prog_name="streamlit", standalone_mode=False)
-    except click.Abort:
-        # Ctrl-C is how the app is meant to end.
-        return
+    launch(host, port)
 
 
 def _check_port(host: str, port: int) -> None:

@@ -47,4 +47,7 @@ def tabs(titles: list[str], *, parameter: str) -> tuple[str, DeltaGenerator]:
     def changed() -> None:
         st.query_params[parameter] = st.session_state[key].lower()
 
-    return chosen, st.tabs(titles, key=key, on_change=changed)[titles.index(chosen)]
+    # What is inside a tab is built anew, and blinks, when the titles change, as they do when a run ends.
+    with st.container(key=f"el-tabs-{parameter}", gap=None):
+        st.tabs(titles, key=key, on_change=changed)
+        return chosen, st.container()

@@ -56,8 +56,10 @@ def _stats(trace: Trace) -> list[Stat]:
     scored = next((attempt for attempt in reversed(attempts) if attempt.score is not None), None)
     if trace.status == "failed":
         scored = trace.best_rejected
-    score = units.score(scored and scored.score) if scored or not (gate and trace.live) else "–"
+    score = units.score(scored.score if scored else None) if scored or not (gate and trace.live) else "–"
     minimum = f"minimum {units.score(gate.min_axioma_score)}" if gate else "no gate"
+    if scored and scored.score is not None and trace.status == "failed" and len(attempts) > 1:
+        minimum = f"at best, {minimum}"
     allowed = gate.max_attempts if gate else MAX_ATTEMPTS
     tokens = f"{units.tokens(totals.input_tokens)} in, {units.tokens(totals.output_tokens)} out"
     tokens += f", {units.tokens(totals.cached_tokens)} cached" if totals.cached_tokens else ""

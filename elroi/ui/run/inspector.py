@@ -33,12 +33,12 @@ def draw(trace: Trace) -> None:
     with calls:
         panels.draw(trace, "calls", html["calls"])
     with details:
-        panels.draw(trace, "call", html["call"])
-        actions = [action for extension in extensions() for action in extension.call_actions]
-        if actions and not trace.live:
-            with st.container(horizontal=True, key="el-call-actions"):
-                for action in actions:
-                    action(trace, call)
+        with st.container(horizontal=True, key="el-call-head"):
+            panels.draw(trace, "call", html["call"])
+            with st.container(horizontal=True, width="content", key="el-call-actions"):
+                for extension in () if trace.live else extensions():
+                    for action in extension.call_actions:
+                        action(trace, call)
         part, place = address.tabs(
             ["Context and reply", "Raw request", "Raw reply", "Envelope"], parameter="part"
         )

@@ -14,7 +14,7 @@ from elroi.text import excerpt
 from elroi.ui import parts
 from elroi.ui.run.graph import Node, graph_html
 
-# The list is sent again on every tick, so it holds the start or the end of each output, not all of it.
+# The list is sent again with every change, so it holds the start or the end of each output, not all of it.
 _LIST_CHARACTERS = 40_000
 _STEP_CHARACTERS = range(600, 4000)
 _STREAMED_CHARACTERS = 800
@@ -106,7 +106,7 @@ def _step_nodes(attempt: Attempt, first: tuple[str, ...] = ()) -> list[Node]:
                 colour=step.colour,
                 status=step.status,
                 after=first if discarded else [*first, *(f"step {other}" for other in step.after)],
-                action=words.action(execution and words.main_call(execution)),
+                action=words.action(words.main_call(execution) if execution else None),
                 tip=excerpt(step.instruction, 160),
                 inside=_step_nodes(execution.last) if execution and execution.last else (),
             )
@@ -115,8 +115,8 @@ def _step_nodes(attempt: Attempt, first: tuple[str, ...] = ()) -> list[Node]:
 
 
 def _time(execution: Execution | None) -> str:
-    spent = execution and words.elapsed(execution)
-    return "" if spent is None or (execution and execution.reused) else units.duration(spent)
+    spent = words.elapsed(execution) if execution and not execution.reused else None
+    return "" if spent is None else units.duration(spent)
 
 
 def _no_steps(attempt: Attempt) -> str:
@@ -130,7 +130,7 @@ def _no_steps(attempt: Attempt) -> str:
 
 def _card(step: _Step, room: int) -> str:
     execution = step.execution
-    call = execution and words.main_call(execution)
+    call = words.main_call(execution) if execution else None
     facts = f"after {', '.join(step.after)}" if step.after else ""
     if execution:
         model = call.model if call else execution.model
@@ -181,7 +181,7 @@ def _output(step: Execution | None, call: Call | None, room: int) -> str:
         text = _end_of(written.output) if written else ""
         body = markup.plain(text) if text else f'<p class="el-meta">{_doing(call)}</p>'
         return f'<div class="el-output el-tail" data-key="streaming">{body}</div>'
-    elif text := (step and step.output) or (written and written.output):
+    elif text := (step.output if step else "") or (written.output if written else ""):
         # A person's output has no call in which to read the rest.
         body = parts.prose_html(text if len(text) <= room or not written else text[:room] + "…")
         if written and len(text) > room:

@@ -8,7 +8,7 @@ from elroi.store.reading import Follower
 
 
 def trace(run_id: str) -> Trace:
-    """The run as it is now. A visit keeps its place in the log, so a tick reads only the new events."""
+    """The run as it is now. A visit keeps its place in the log, so a rerun reads only the new events."""
     found = runs.follow(run_id)
     kept: Follower | None = st.session_state.get("run.follower")
     if kept is None or kept.run_id != found.run_id:
