@@ -34,6 +34,12 @@ class Blame:
     def origins(self) -> list[Sighting]:
         return [sighting for sighting in self.sightings if not sighting.sources]
 
+    @property
+    def caveat(self) -> str | None:
+        if not self.trace.spec.stripped:
+            return None
+        return "This run was imported without its personas, contexts and tool results, so the origin may lie in those."
+
 
 def blame(trace: Trace, text: str) -> Blame:
     """Whole words are looked for first, and parts of words only where the run has none."""
@@ -96,6 +102,7 @@ def describe_blame(found: Blame) -> dict[str, Any]:
         "request_id": found.trace.run_id,
         "text": found.phrase,
         "simulated": found.trace.simulated,
+        "caveat": found.caveat,
         "in_answer": bool(found.path),
         "origin": origins[0] if origins else None,
         "origins": origins,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from elroi.analysis.matching import Phrase, Span
-from elroi.analysis.outcome import last_call
+from elroi.analysis.words import last_call
+from elroi.engine import contexts
 from elroi.engine.segments import Segment
 from elroi.engine.trace import Attempt, Call, Execution, ToolUse, Trace
 
@@ -59,7 +60,7 @@ class Flow:
         self._found: dict[Hashable, Sighting] = {}
         self._add("request", "request", trace.spec.prompt, trace.root, None, None, 0)
         for call in trace.calls.values():
-            for segment in call.segments:
+            for segment in _context(call):
                 self._behind(segment, call)
             if call is not call.attempt.plan_call:
                 self._said(call)
@@ -83,7 +84,7 @@ class Flow:
         if answer.call:
             return self._said(self._trace.calls[answer.call])
         replaced = last_call(attempt, "step", "answer")
-        sources = [replaced and self._said(replaced)]
+        sources = [self._said(replaced)] if replaced else []
         key = ("edit", execution.id, answer.output)
         return self._add(key, "edit", answer.output, execution, attempt, None, answer.t, sources)
 
@@ -101,8 +102,8 @@ class Flow:
     def _written(self, key: Hashable, kind: Kind, text: str, call: Call) -> Sighting | None:
         if key in self._found or not self._phrase.spans(text):
             return self._found.get(key)
-        read = [(segment, spans) for segment in call.segments if (spans := self._phrase.spans(segment.text))]
-        sources = [source for segment in call.segments for source in self._behind(segment, call)]
+        read = [(segment, spans) for segment in _context(call) if (spans := self._phrase.spans(segment.text))]
+        sources = [source for segment in _context(call) for source in self._behind(segment, call)]
         t = self._trace.t if call.ended is None else call.ended
         sighting = self._add(key, kind, text, call.execution, call.attempt, call, t, sources)
         if sighting:
@@ -201,6 +202,16 @@ class Flow:
         if key not in self._found and (spans := self._phrase.spans(text)):
             self._found[key] = Sighting(kind, text, spans, execution, attempt, call, t, _present(sources))
         return self._found.get(key)
+
+
+def _context(call: Call) -> Sequence[Segment]:
+    """A run that was shared without its contexts still says which outputs went where."""
+    if not call.execution.trace.spec.stripped:
+        return call.segments
+    build = {"plan": contexts.plan_context, "judge": contexts.judge_context}.get(
+        call.kind, contexts.answer_context
+    )
+    return build(call.attempt)
 
 
 def _present(sightings: Iterable[Sighting | None]) -> list[Sighting]:

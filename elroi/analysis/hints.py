@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from elroi import units
-from elroi.analysis.matching import UNSPACED
-from elroi.analysis.outcome import final_attempt, kept_steps, last_call, step_name
+from elroi.analysis.cutting import UNSPACED
+from elroi.analysis.outcome import final_attempt, kept_steps, step_name
+from elroi.analysis.words import last_call
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Call, Execution, Trace
 from elroi.text import excerpt, fold, unaccented

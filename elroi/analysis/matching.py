@@ -4,16 +4,14 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
+from elroi.analysis.cutting import UNSPACED, ending, opening
 from elroi.errors import InputError
 from elroi.text import excerpt, unaccented
 
 Span = tuple[int, int]
 """A start and an end, in characters of the text as it was written."""
-
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-"""Scripts that put no space between words."""
 
 _LONGEST_PHRASE = 5000
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -79,10 +77,21 @@ class Phrase:
                 yield match.span()
 
 
+def phrase_in(text: str, wanted: str) -> Phrase | None:
+    """The strictest reading of `wanted` that this text holds, if it holds any."""
+    try:
+        readings = (Phrase(wanted), Phrase(wanted, whole_words=False))
+    except InputError:
+        return None
+    return next((phrase for phrase in readings if phrase.spans(text)), None)
+
+
 def around(text: str, span: Span, margin: int = 50) -> str:
     """A match with a little of what surrounds it, on one line."""
-    start, end = max(0, span[0] - margin), span[1] + margin
-    return f"{'…' * (start > 0)}{excerpt(text[start:end], 4 * margin)}{'…' * (end < len(text))}"
+    before, after = text[: span[0]], text[span[1] :]
+    start = f"…{ending(before, margin)}" if len(before) > margin else before
+    end = f"{opening(after, margin)}…" if len(after) > margin else after
+    return excerpt(start + text[span[0] : span[1]] + end, 6 * margin)
 
 
 def claims(text: str) -> list[Span]:
@@ -130,18 +139,18 @@ def _unstructured(match: re.Match[str]) -> str:
 
 
 def _pattern(folded: str) -> str:
-    return "".join(
-        r"\s+"
-        if character == " "
-        else (r"\s*" if index and _IS_UNSPACED.match(character) else "") + re.escape(character)
-        for index, character in enumerate(folded)
-    ).replace(r"\s+\s*", r"\s*")
+    pieces = [re.escape(folded[0])]
+    for previous, character in pairwise(folded):
+        # A line may be wrapped between any two characters of a script without spaces.
+        gap = r"\s*" if previous != " " and _IS_UNSPACED.match(character) else ""
+        pieces.append(r"\s+" if character == " " else gap + re.escape(character))
+    return "".join(pieces)
 
 
 def _is_inside_word(folded: str, position: int) -> bool:
     if not 0 < position < len(folded):
         return False
-    before, after = folded[position - 1 : position + 1]
+    before, after = folded[position - 1], folded[position]
     if unicodedata.category(after)[0] == "M":
         return True
     same_kind = (before.isalpha() and after.isalpha()) or (before.isdigit() and after.isdigit())

@@ -1,6 +1,6 @@
 """What a run came to, and how its parts are named, for the debugger's reports."""
 
-from elroi.engine.trace import Attempt, Call, Execution, Trace
+from elroi.engine.trace import Attempt, Execution, Trace
 
 
 def final_attempt(trace: Trace) -> Attempt | None:
@@ -23,7 +23,3 @@ def step_name(step: Execution) -> str:
 def kept_steps(trace: Trace) -> list[Execution]:
     """Every step but those that started early from a plan that proved unusable."""
     return [step for step in trace.steps if all(each.status != "discarded" for each in step.lineage)]
-
-
-def last_call(attempt: Attempt | None, *kinds: str) -> Call | None:
-    return next((call for call in reversed(attempt.calls) if call.kind in kinds), None) if attempt else None

@@ -9,8 +9,8 @@ from itertools import zip_longest
 from typing import Literal, TypeVar
 
 from elroi import units
-from elroi.analysis.outcome import last_call
 from elroi.analysis.word_diff import TextDiff
+from elroi.analysis.words import last_call
 from elroi.engine.plan import PlanStep, in_running_order
 from elroi.engine.segments import Segment
 from elroi.engine.totals import Totals, add_up
@@ -74,13 +74,14 @@ class Stage:
 
     @cached_property
     def context(self) -> list[TextDiff]:
-        """Segment by segment. Empty unless both runs made the call."""
-        if not (self.a and self.a.call and self.b and self.b.call):
+        """Segment by segment. Empty unless both runs made the call, and have kept its context."""
+        old, new = (side.call.segments if side and side.call else () for side in (self.a, self.b))
+        if not (old and new):
             return []
         keys = (lambda s: (s.source, s.text), lambda s: (s.source, s.label), lambda s: s.source)
         return [
-            TextDiff(next(s.label for s in (new, old) if s), _text(old), _text(new))
-            for old, new in _paired(self.a.call.segments, self.b.call.segments, keys)
+            TextDiff(next(s.label for s in (b, a) if s), _text(a), _text(b))
+            for a, b in _paired(old, new, keys)
         ]
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from elroi.analysis.matching import UNSPACED
+from elroi.analysis.cutting import UNSPACED, ending, opening
 
 _WORD = re.compile(rf"\s+|(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|.", re.DOTALL)
 # The alignment takes one bit for each pair of words: this is 50 MB.
@@ -50,7 +50,7 @@ def diff_words(a: str, b: str) -> tuple[Piece, ...]:
         removed, added, same = blocks[-1]
         if old == new:
             blocks[-1] = (removed, added, same + old)
-        elif not same or (len(blocks) > 1 and len(same.strip()) < _SHORTEST_ANCHOR and "\n" not in same):
+        elif not same or ((removed or added) and len(same.strip()) < _SHORTEST_ANCHOR and "\n" not in same):
             # A comma or an "a" that two rewritten sentences share would only chop them up.
             blocks[-1] = (removed + same + old, added + same + new, "")
         else:
@@ -64,8 +64,8 @@ def shortened(pieces: Sequence[Piece], margin: int) -> list[Piece]:
     kept = []
     for index, (kind, text) in enumerate(pieces):
         if kind == "same" and len(text) > 3 * margin:
-            head = text[:margin] if index or len(pieces) == 1 else ""
-            tail = text[-margin:] if index < len(pieces) - 1 else ""
+            head = opening(text, margin) if index or len(pieces) == 1 else ""
+            tail = ending(text, margin) if index < len(pieces) - 1 else ""
             text = f"{head} […] {tail}"
         kept.append(Piece(kind, text))
     return kept

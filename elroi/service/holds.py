@@ -1,9 +1,11 @@
 """A paused run as a person sees it: where it waits, and edits that name a step rather than a hold."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from elroi.analysis.stages import plan_text
-from elroi.engine.plan import PlanStep
+from elroi.engine.plan import PlanStep, UnusableError
 from elroi.engine.questions import subagents_of
 from elroi.engine.reading.plans import read_plan
 from elroi.engine.trace import Hold, Trace
@@ -75,11 +77,7 @@ def edit(
     hold = _find(trace, step)
     key, point = hold.execution.key, hold.point
     if point == "plan" and plan is not None and step in (None, hold.execution.id):
-        edit_plan(
-            trace.run_id,
-            key,
-            read_plan(checked_text(plan, "The plan"), subagents=subagents_of(hold.execution)),
-        )
+        edit_plan(trace.run_id, key, _read(hold, plan))
     elif point == "plan" and instruction is not None and output is None and step in _planned_ids(hold):
         change = {"instruction": checked_text(instruction, "The instruction")}
         pairs = zip(_planned_ids(hold), plan_of(hold), strict=True)
@@ -101,6 +99,19 @@ def edit(
             edit_instruction(trace.run_id, key, instruction)
         if output is not None:
             edit_output(trace.run_id, key, output)
+
+
+def _read(hold: Hold, text: str) -> tuple[PlanStep, ...]:
+    text = checked_text(text, "The plan")
+    # In what `describe_holds` gives, each hold names an agent and would pass for a stray step.
+    with suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(text), dict) and "steps" in data:
+            text = json.dumps({"steps": data["steps"]})
+    try:
+        return read_plan(text, subagents_of(hold.execution))
+    except UnusableError as error:
+        # The reason is worded for a model.
+        raise InputError(str(error).replace("The reply", "The plan").replace("Reply with", "Write")) from None
 
 
 def _planned_ids(hold: Hold) -> list[str]:

@@ -12,10 +12,10 @@ from elroi.engine import questions
 from elroi.engine.answering import MAX_TOOL_ROUNDS
 from elroi.engine.segments import Segment
 from elroi.engine.totals import Totals
-from elroi.engine.trace import Call
+from elroi.engine.trace import Call, Trace
 from elroi.errors import ElroiError, InputError
 from elroi.models.hub import Hub, open_models
-from elroi.models.interface import ModelError, Reply, Silent, ToolCall, Usage, is_simulated
+from elroi.models.interface import ModelError, ModelRequest, Reply, Silent, ToolCall, Usage, is_simulated
 from elroi.redaction import redact_error, redact_text
 from elroi.service import background
 from elroi.service.jobs import Keys
@@ -68,6 +68,10 @@ class Trials:
     future: Future[None]
     """Cancelling it closes the streams."""
 
+    @property
+    def running(self) -> bool:
+        return any(trial.status == "running" for trial in self.trials)
+
 
 def figures_of(model: str, totals: Totals, latency_ms: float | None) -> str:
     tokens = units.tokens(totals.tokens or None, totals.estimated)
@@ -77,8 +81,16 @@ def figures_of(model: str, totals: Totals, latency_ms: float | None) -> str:
     return f"{tokens} tokens · {units.duration(latency_ms)} · {cost}"
 
 
+def require_context(trace: Trace) -> None:
+    if trace.spec.stripped:
+        raise InputError(
+            "This run was imported without its contexts. Import a bundle that has them to try a call."
+        )
+
+
 def edited_context(call: Call, texts: Mapping[int, str], persona: str | None = None) -> list[Segment]:
     """`texts` replace segments by position, and a blank one leaves its segment out."""
+    require_context(call.execution.trace)
     if unknown := [index + 1 for index in texts if not 0 <= index < len(call.segments)]:
         raise InputError(f"Call {call.key} has no segment {unknown[0]}. It has 1 to {len(call.segments)}.")
     segments = []
@@ -117,7 +129,14 @@ def try_call(
         raise InputError(f"That comes to {len(resolved) * times} calls. Try from 1 to {MAX_TRIALS} at once.")
     question = replace(_question(call), segments=tuple(call.segments if segments is None else segments))
     trials = [Trial(model, number) for model in resolved for number in range(1, times + 1)]
-    return Trials(question.segments, trials, background.submit(_run_all(hub, question, trials)))
+    future = background.submit(_run_all(hub, question, call.model, trials))
+    future.add_done_callback(lambda _: _cut_short(trials))
+    return Trials(question.segments, trials, future)
+
+
+def _cut_short(trials: list[Trial]) -> None:
+    for trial in trials:
+        trial.status = "cancelled" if trial.status == "running" else trial.status
 
 
 def _question(call: Call) -> questions.Question:
@@ -126,16 +145,31 @@ def _question(call: Call) -> questions.Question:
     return (questions.plan_question if call.kind == "plan" else questions.answer_question)(call.attempt)
 
 
-async def _run_all(hub: Hub, question: questions.Question, trials: list[Trial]) -> None:
+async def _run_all(hub: Hub, question: questions.Question, recorded_model: str, trials: list[Trial]) -> None:
     request = question.attempt.execution.trace.spec.prompt
     boxes = {simulated: open_tools(simulated=simulated, request=request) for simulated in (False, True)}
+    # One model's signed reasoning means nothing to another, and may be refused.
+    unsigned = tuple(segment.model_copy(update={"provider_state": None}) for segment in question.segments)
     try:
         await asyncio.to_thread(hub.warm, [trial.model for trial in trials])
-        await asyncio.gather(*(_Runner(hub, boxes[is_simulated(t.model)], t).run(question) for t in trials))
+        async with asyncio.TaskGroup() as group:
+            for trial in trials:
+                asked = question if trial.model == recorded_model else replace(question, segments=unsigned)
+                group.create_task(_Runner(hub, boxes[is_simulated(trial.model)], trial).run(asked))
     finally:
-        for trial in trials:
-            trial.status = "cancelled" if trial.status == "running" else trial.status
         await asyncio.gather(*(box.aclose() for box in boxes.values()))
+
+
+def _request(question: questions.Question, model: str) -> ModelRequest:
+    """The simulator reads the persona from the agent, where a model reads it from the context."""
+    request = question.request(model)
+    if request.brief is None or question.kind == "judge":
+        return request
+    persona = "".join(segment.text for segment in question.segments if segment.source == "persona")
+    squad = request.brief.squad.with_agent(request.brief.agent.id, description=persona)
+    return replace(
+        request, brief=replace(request.brief, squad=squad, agent=squad.agent(request.brief.agent.id))
+    )
 
 
 class _Runner(Silent):
@@ -168,7 +202,7 @@ class _Runner(Silent):
             question = replace(question, tools=offer.specs, allow_tool_calls=rounds < MAX_TOOL_ROUNDS)
             trial.output = ""
             trial.totals.calls += 1
-            reply = await self._hub.complete(question.request(trial.model), self)
+            reply = await self._hub.complete(_request(question, trial.model), self)
             self._count(reply.usage)
             if (
                 not reply.tool_calls

@@ -28,6 +28,8 @@ def command(run_id: str, text: str, as_json: bool) -> None:
         show_json(describe_blame(found))
     else:
         _report(found)
+    if found.caveat:
+        say(found.caveat)
     if found.trace.simulated:
         say(SIMULATED)
 

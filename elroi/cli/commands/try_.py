@@ -86,7 +86,7 @@ def command(
 
 
 def _find_call(trace: "Trace", name: str) -> "Call":
-    from elroi.analysis.outcome import last_call
+    from elroi.analysis.words import last_call
 
     if name in ("plan", "answer", "judge"):
         found = next(

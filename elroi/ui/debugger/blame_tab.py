@@ -82,6 +82,8 @@ def _answer(trace: Trace) -> None:
 
 def _culprits(found: Blame) -> None:
     quoted = f"“{excerpt(found.phrase, 60)}”"
+    if found.caveat:
+        parts.notice(found.caveat, "warn")
     if not found.sightings:
         parts.notice(
             f"{quoted} is not in any context or output of this run. Try fewer words.", title="Not found."
@@ -111,7 +113,7 @@ def _culprit(origin: Sighting, quoted: str, *, independent: bool, astray: bool) 
     name = parts.agent_html(execution.trace.squad, execution.agent.id)
     heading = f"{name} brought it in" if origin.kind in _BY_AN_AGENT else "No agent brought it in"
     said = f"{quoted} {'also enters, independently,' if independent else 'first appears'} in {place(origin)}."
-    if origin.kind in _OWN_WORDS and origin.call:
+    if origin.kind in _OWN_WORDS and origin.call and origin.call.segments:
         said += " It is nowhere in that call's context."
     said += " From there it did not reach the answer." * astray
     return f'<div class="el-culprit"><h4>{heading}</h4><p>{escape(said)}</p></div>'

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from elroi.analysis.outcome import last_call
+from elroi.analysis.words import last_call
 from elroi.engine.preview import next_question
 from elroi.engine.questions import digest
 from elroi.engine.segments import Segment

@@ -3,18 +3,20 @@
 import streamlit as st
 
 from elroi import units
-from elroi.analysis.blame import blame
+from elroi.analysis import words
+from elroi.analysis.matching import phrase_in
+from elroi.analysis.outcome import final_answer
 from elroi.engine.trace import Trace
 from elroi.errors import NotFoundError
 from elroi.service import runs
 from elroi.store.database import open_database
 from elroi.store.listing import RunFilter, RunSummary, list_runs
 from elroi.text import excerpt
-from elroi.ui import live, parts
+from elroi.ui import parts
 from elroi.ui.debugger import blame_tab, style
 from elroi.ui.debugger.diff_view import draw_diff
 from elroi.ui.debugger.persona import offer_to_save
-from elroi.ui.run import plan, source, words
+from elroi.ui.run import overview
 
 _MOST_OFFERED = 100
 _KEY = "diff.against"
@@ -23,7 +25,8 @@ _KEY = "diff.against"
 def draw(trace: Trace) -> None:
     style.load()
     if trace.live:
-        _progress(trace.run_id)
+        style.note("The diff appears here when the run ends.")
+        overview.draw(trace)
         return
     verdict, choice = st.columns([9, 11], vertical_alignment="center")
     with choice:
@@ -47,23 +50,18 @@ def draw(trace: Trace) -> None:
             offer_to_save(trace, agent.id, agent.description)
 
 
-@st.fragment(run_every=live.TICK_SECONDS * 2)
-def _progress(run_id: str) -> None:
-    attempt = source.trace(run_id).root.last
-    waiting = '<p class="el-note">The diff appears here when the run ends.</p>'
-    live.html((plan.graph(attempt) if attempt else "") + waiting, key="diff.progress")
-
-
 def _proof(a: Trace, b: Trace) -> None:
     """Whether the phrase that was blamed is still in the answer."""
-    phrase = blame_tab.phrase()
-    if not phrase or b.status != "accepted" or not blame(a, phrase).path:
+    phrase, answer = phrase_in(final_answer(a) or "", blame_tab.phrase()), final_answer(b)
+    if phrase is None or answer is None:
         return
-    quoted = f"“{excerpt(phrase, 60)}”"
-    if blame(b, phrase).path:
+    quoted = f"“{excerpt(blame_tab.phrase(), 60)}”"
+    if phrase.spans(answer):
         parts.notice(f"{quoted} is still in the answer. Blame shows by which way.", "warn")
-    else:
+    elif b.status == "accepted":
         parts.notice(f"{quoted} is gone from the answer.", "good")
+    else:
+        parts.notice(f"{quoted} is gone from the answer, but that answer has not been accepted.", "warn")
 
 
 def _choose(trace: Trace) -> str | None:

@@ -29,7 +29,7 @@ EXTENSION = Extension(
         Tab("Try", try_tab.draw, when=lambda trace: not access.view_only()),
         Tab("Hints", hints_tab.draw),
     ],
-    banners=[lambda trace: breakpoints.pause_button(trace) if trace.live else None],
+    live_actions=[breakpoints.pause_button],
     paused=[breakpoints.panel],
     call_actions=[_call_actions],
     start_options=[breakpoints.start_options],

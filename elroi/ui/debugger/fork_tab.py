@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from elroi.analysis.diff import squad_changes
-from elroi.analysis.matching import Phrase, without_lines
+from elroi.analysis.matching import phrase_in, without_lines
 from elroi.analysis.outcome import kept_steps, step_name
 from elroi.analysis.word_diff import TextDiff
 from elroi.engine.trace import Execution, Trace
@@ -93,7 +93,7 @@ def _with_text(step: Execution, change: str) -> None:
 def _submitted(step: Execution, change: str, shortcut: tuple[str, str] | None = None) -> bool:
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = _run_button()
-        if shortcut and blame_tab.phrase():
+        if shortcut:
             _offer_to_remove(*shortcut)
     style.note(_forecast(step, change))
     return pressed
@@ -104,15 +104,16 @@ def _run_button() -> bool:
 
 
 def _offer_to_remove(key: str, old: str) -> None:
-    phrase = Phrase(blame_tab.phrase())
-    if not phrase.spans(old) or not without_lines(old, phrase.spans(old)):
+    phrase = phrase_in(old, blame_tab.phrase())
+    if phrase is None or not without_lines(old, phrase.spans(old)):
         return
 
     def remove() -> None:
         st.session_state[key] = without_lines(st.session_state[key], phrase.spans(st.session_state[key]))
 
     label = f"Remove the lines with “{parts.label(blame_tab.phrase(), 40)}”"
-    st.button(label, key="fork.remove", icon=":material/ink_eraser:", on_click=remove)
+    done = not phrase.spans(st.session_state[key])
+    st.button(label, key="fork.remove", icon=":material/ink_eraser:", on_click=remove, disabled=done)
 
 
 def _forecast(target: Execution, change: str) -> str:

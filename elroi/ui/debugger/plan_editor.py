@@ -1,5 +1,6 @@
 """Edits the plan on which a run is paused. Every valid state is stored at once, so none can be lost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from uuid import uuid4
@@ -13,6 +14,7 @@ from elroi.errors import ElroiError
 from elroi.markup import escape
 from elroi.service.holds import plan_of
 from elroi.service.resuming import edit_plan
+from elroi.service.runs import load
 from elroi.ui import parts
 from elroi.ui.debugger import style
 
@@ -72,11 +74,33 @@ class _Draft:
     def _store(self) -> None:
         manager = self.hold.execution
         try:
+            self._catch_up()
             plan = check_plan(self.steps, subagents_of(manager))
             edit_plan(manager.trace.run_id, manager.key, plan)
             self.stored, self.problem = plan, ""
         except ElroiError as error:
             self.problem = str(error)
+
+    def _catch_up(self) -> None:
+        """Keeps what another tab, or the command line, has changed since this one was drawn."""
+        execution = self.hold.execution
+        attempt = load(execution.trace.run_id).executions[execution.key].attempts[self.hold.attempt - 1]
+        if attempt.plan is not None and attempt.plan != self.stored:
+            self.steps = _merged(self.stored, self.steps, attempt.plan)
+            self.stored, self.edition = attempt.plan, uuid4().hex
+
+
+def _merged(base: Sequence[PlanStep], mine: Sequence[PlanStep], theirs: Sequence[PlanStep]) -> list[PlanStep]:
+    """`theirs`, with the changes that `mine` has made to `base`."""
+    before, merged = {step.id: step for step in base}, {step.id: step for step in theirs}
+    for step in mine:
+        if old := before.pop(step.id, None):
+            changes = {name: value for name, value in step if value != getattr(old, name)}
+            if step.id in merged or changes:
+                merged[step.id] = merged.get(step.id, step).model_copy(update=changes)
+        else:
+            merged.setdefault(step.id, step)
+    return [step for step in merged.values() if step.id not in before]
 
 
 def draw(hold: Hold) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from elroi.analysis.cutting import ending, opening
 from elroi.analysis.matching import Span
 from elroi.markup import escape
 
@@ -35,7 +36,9 @@ def marked_html(text: str, spans: Sequence[Span], margin: int = 220) -> str:
     for start, end in (*spans[:_MOST_MARKS], (len(text), len(text))):
         gap = text[position:start]
         if len(gap) > 2 * margin + 20:
-            gap = f"{gap[:margin] if position else ''} […] {gap[-margin:] if start < end else ''}"
+            gap = (
+                f"{opening(gap, margin) if position else ''} […] {ending(gap, margin) if start < end else ''}"
+            )
         pieces += [escape(gap), f"<mark>{escape(text[start:end])}</mark>" if start < end else ""]
         position = end
     return "".join(pieces)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from elroi import units
+from elroi.analysis import words
 from elroi.engine.spec import Fork
 from elroi.engine.trace import Trace
 from elroi.errors import NotFoundError
@@ -14,7 +15,7 @@ from elroi.store.database import open_database
 from elroi.store.listing import RunFilter, RunSummary, list_runs
 from elroi.text import excerpt
 from elroi.ui import live, parts
-from elroi.ui.run import address, words
+from elroi.ui.run import address
 
 _MOST_RUNS = 100
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from elroi.analysis import words
 from elroi.analysis.word_diff import TextDiff
 from elroi.engine.segments import Segment
 from elroi.engine.totals import add_up
@@ -9,12 +10,19 @@ from elroi.engine.trace import Call, Trace
 from elroi.errors import ElroiError
 from elroi.markup import escape
 from elroi.models.interface import is_simulated
-from elroi.service.trying import MAX_TRIALS, Trial, Trials, edited_context, figures_of, try_call
+from elroi.service.trying import (
+    MAX_TRIALS,
+    Trial,
+    Trials,
+    edited_context,
+    figures_of,
+    require_context,
+    try_call,
+)
 from elroi.ui import live, parts, pickers, visit
 from elroi.ui.debugger import choices, style
 from elroi.ui.debugger.diff_view import text_diff_html
 from elroi.ui.debugger.persona import offer_to_save
-from elroi.ui.run import words
 
 
 def draw(trace: Trace) -> None:
@@ -24,6 +32,7 @@ def draw(trace: Trace) -> None:
             "A call can be tried once the run has ended or paused." if trace.live else "No model was called."
         )
         return
+    require_context(trace)
     context, results = st.columns([8, 12])
     with context:
         titles = {key: f"{words.caller(c)} · {words.call_role(c)} · {key}" for key, c in trace.calls.items()}
@@ -101,11 +110,12 @@ def _controls(call: Call) -> tuple[list[str], int, bool]:
 
 
 def _results(call: Call, started: Trials | None) -> None:
-    running = started is not None and not started.future.done()
+    running = started is not None and started.running
     marked = False
     with st.container(horizontal=True, vertical_alignment="center"):
         if started and running:
-            st.button("Stop trying", key="try.stop", icon=":material/stop:", on_click=started.future.cancel)
+            if st.button("Stop trying", key="try.stop", icon=":material/stop:"):
+                started.future.cancel()
         elif started:
             marked = st.toggle(
                 "Mark what differs from the run's reply", key="try.marked", persist_state="session"
@@ -115,9 +125,9 @@ def _results(call: Call, started: Trials | None) -> None:
             if worked and persona.strip() not in ("", _persona_in(call.segments).strip()):
                 offer_to_save(call.execution.trace, call.execution.agent.id, persona)
 
-    @st.fragment(run_every=live.TICK_SECONDS * 2 if running else None)
+    @st.fragment(run_every=live.TICK_SECONDS if running else None)
     def tick() -> None:
-        if started and running and started.future.done():
+        if started and running and not started.running:
             st.rerun()
         cards = "".join(_trial(trial, call, marked) for trial in (started.trials if started else ()))
         live.html(f'<div class="el-trials">{_recorded(call)}{cards}</div>', key="try.results")
