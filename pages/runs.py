@@ -1,8 +1,13 @@
 import streamlit as st
 
 from elroi.ui import shell
-from elroi.ui.run.view import run_view
+from elroi.ui.history import look
+from elroi.ui.history.listing import run_list
+from elroi.ui.history.opened import opened_run
 
 with shell.page("Runs", heading=False):
+    look.load()
     if run_id := st.query_params.get("run"):
-        run_view(run_id)
+        opened_run(run_id)
+    else:
+        run_list()

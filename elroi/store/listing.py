@@ -1,8 +1,9 @@
 """Finds runs by what they are, without reading their logs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import CTE, Column, ColumnElement, Connection, func, or_, select
 
 from elroi.store.database import Database
 from elroi.store.projection import cell
@@ -92,7 +93,7 @@ class RunFilter:
 
 
 ALL_RUNS = RunFilter()
-_SUMMARY = select(*(runs.c[field.name] for field in fields(RunSummary)))
+SUMMARIES = select(*(runs.c[field.name] for field in fields(RunSummary)))
 
 
 def list_runs(
@@ -101,7 +102,7 @@ def list_runs(
     """Newest first."""
     mark_interrupted(database)
     query = (
-        _SUMMARY.where(*wanted.conditions()).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
+        SUMMARIES.where(*wanted.conditions()).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
     )
     with database.read() as connection:
         return [RunSummary(*row) for row in connection.execute(query)]
@@ -110,6 +111,43 @@ def list_runs(
 def count_runs(database: Database, wanted: RunFilter = ALL_RUNS) -> int:
     with database.read() as connection:
         return connection.scalar(select(func.count()).select_from(runs).where(*wanted.conditions())) or 0
+
+
+def find_summaries(database: Database, run_ids: Sequence[str]) -> list[RunSummary]:
+    with database.read() as connection:
+        return [RunSummary(*row) for row in connection.execute(SUMMARIES.where(runs.c.id.in_(run_ids)))]
+
+
+@dataclass(frozen=True)
+class Facets:
+    """The values that the stored runs have, for a filter to offer."""
+
+    squads: dict[str, str]
+    """The latest name of each id."""
+    models: list[str]
+    tenants: list[str]
+
+
+def facets(database: Database) -> Facets:
+    with database.read() as connection:
+        ids = _distinct(runs.c.squad_id)
+        latest = select(runs.c.squad_name).where(runs.c.squad_id == ids.c.value)
+        name = latest.order_by(runs.c.created_at.desc()).limit(1).scalar_subquery()
+        squads = connection.execute(select(ids.c.value, name).where(ids.c.value.is_not(None))).all()
+        return Facets(
+            dict(map(tuple, squads)), _values(connection, runs.c.model), _values(connection, runs.c.tenant)
+        )
+
+
+def _distinct(column: Column[str]) -> CTE:
+    """Hops along an index from one value to the next, where DISTINCT would read every row. Ends in NULL."""
+    found = select(func.min(column).label("value")).cte(recursive=True)
+    following = select(func.min(column)).where(column > found.c.value).scalar_subquery()
+    return found.union_all(select(following).where(found.c.value.is_not(None)))
+
+
+def _values(connection: Connection, column: Column[str]) -> list[str]:
+    return list(filter(None, connection.scalars(select(_distinct(column)))))
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,10 @@ runs = Table(
     Column("queued", Boolean, nullable=False, default=False),
     Index(None, "status", "created_at"),
     Index(None, "squad_id", "created_at"),
+    Index(None, "model", "created_at"),
+    Index(None, "tenant", "created_at"),
+    # Runs are counted from this alone, without a look at their rows.
+    Index("ix_runs_filters", "simulated", "created_at", "status", "squad_id", "model", "tenant"),
     Index(None, "tenant", "idempotency_key", unique=True),
 )
 

@@ -1,0 +1,1 @@
+"""Sums and samples of the stored runs, worked out by the database."""

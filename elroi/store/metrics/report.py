@@ -1,0 +1,113 @@
+"""All that the Metrics page shows, read at one moment so that its parts add up while runs go on ending."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Subquery, func, literal_column, select
+
+from elroi.engine.trace import LIVE
+from elroi.store.database import Database
+from elroi.store.listing import RunFilter
+from elroi.store.metrics.outcomes import Outcome, read_latency, read_outcomes, tally, untouched
+from elroi.store.metrics.points import Points, read_points
+from elroi.store.metrics.usage import Usage, sums_of_calls, total
+from elroi.store.reading import mark_interrupted
+from elroi.store.tables.runs import calls, runs
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Caller(NamedTuple):
+    squad_id: str
+    agent: str | None
+    """None for the squad's judge. Agents of different squads may share an id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """Every call is in exactly one."""
+
+    caller: Caller
+    model: str
+    untouched: bool
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Report:
+    matching: int
+    """The runs at rest that the filter finds, of which `counted` are in the sums."""
+    under_way: int
+    outcomes: list[Outcome]
+    shares: list[Share]
+    median_ms: float | None
+    p95_ms: float | None
+    points: Points
+
+    @property
+    def counted(self) -> int:
+        return tally(self.outcomes).runs
+
+    @property
+    def comparable(self) -> list[Outcome]:
+        """The runs that ended by themselves, and are neither edited nor forks."""
+        return [outcome for outcome in self.outcomes if outcome.comparable]
+
+    @property
+    def usage(self) -> Usage:
+        return total(share.usage for share in self.shares)
+
+    def by_caller(self) -> dict[Caller, Usage]:
+        return _added_up(self.shares, lambda share: share.caller)
+
+    def by_model(self) -> dict[str, Usage]:
+        return _added_up((share for share in self.shares if share.untouched), lambda share: share.model)
+
+
+def read_report(database: Database, wanted: RunFilter, latest: int | None = None) -> Report:
+    """Over the `latest` so many runs that match, or all. A live run has no totals yet, and is left out."""
+    if wanted.simulated is None:
+        raise ValueError("Simulated and real runs are never added up together.")
+    mark_interrupted(database)
+    at_rest = select(runs).where(*wanted.conditions(), runs.c.status.not_in(LIVE))
+    scope = (at_rest.order_by(runs.c.created_at.desc()).limit(latest) if latest else at_rest).subquery()
+    with _snapshot(database) as connection:
+        matching = connection.scalar(at_rest.with_only_columns(func.count())) or 0
+        under_way = connection.scalar(
+            select(func.count()).where(*wanted.conditions(), runs.c.status.in_(LIVE))
+        )
+        outcomes = read_outcomes(connection, scope)
+        latency = read_latency(connection, scope, tally(each for each in outcomes if each.comparable).runs)
+        points = read_points(connection, scope, tally(outcomes).runs)
+        return Report(matching, under_way or 0, outcomes, _read_shares(connection, scope), *latency, points)
+
+
+@contextmanager
+def _snapshot(database: Database) -> Iterator[Connection]:
+    with database.read() as connection:
+        connection.exec_driver_sql(
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ" if database.is_postgres else "BEGIN"
+        )
+        yield connection
+
+
+def _read_shares(connection: Connection, scope: Subquery) -> list[Share]:
+    # Postgres would not see that a bound value in the columns and one in GROUP BY are the same.
+    is_judge = calls.c.kind == literal_column("'judge'")
+    groups = (scope.c.squad_id, calls.c.agent, is_judge, calls.c.model, untouched(scope))
+    query = select(*groups, *sums_of_calls()).join_from(scope, calls, calls.c.run_id == scope.c.id)
+    return [
+        Share(Caller(squad, None if judges else agent), model, plain, Usage(*sums))
+        for squad, agent, judges, model, plain, *sums in connection.execute(query.group_by(*groups))
+    ]
+
+
+def _added_up(shares: Iterable[Share], key: Callable[[Share], Key]) -> dict[Key, Usage]:
+    """The most tokens first."""
+    groups: dict[Key, list[Usage]] = {}
+    for share in shares:
+        groups.setdefault(key(share), []).append(share.usage)
+    sums = {name: total(parts) for name, parts in groups.items()}
+    return dict(sorted(sums.items(), key=lambda item: -(item[1].tokens or 0)))

@@ -1,0 +1,1 @@
+"""The Runs page, and the filters that Metrics shares with it."""

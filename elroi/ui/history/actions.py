@@ -1,0 +1,139 @@
+"""What can be done with stored runs: rerun, download, delete, and import another."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from elroi import units
+from elroi.engine.trace import LIVE
+from elroi.errors import ElroiError
+from elroi.service.runs import rerun
+from elroi.store.database import Database, open_database
+from elroi.store.deleting import delete_runs
+from elroi.store.listing import RunSummary
+from elroi.text import excerpt, slug
+from elroi.ui import access, parts, visit
+from elroi.ui.history import filters
+from elroi.ui.run import address
+
+_NEWS = "runs.news"
+
+
+def buttons(runs: Sequence[RunSummary]) -> None:
+    """For the ticked runs, or the open one. Draw them in a horizontal container."""
+    tip = "Send the same prompt to the squad as it was then. Every call is made, and paid for, again."
+    if len(runs) == 1 and st.button("Rerun", key="runs.rerun", icon=":material/replay:", help=tip):
+        try:
+            address.show_run(rerun(runs[0].id, keys=visit.keys()).id)
+        except ElroiError as error:
+            st.session_state[_NEWS] = (str(error), "bad")
+    name = f"{slug(runs[0].squad_id)[:40] or 'run'}-{runs[0].id[:8]}.json" if len(runs) == 1 else "runs.zip"
+    st.download_button(
+        "Download JSON",
+        partial(bundles, open_database(), [run.id for run in runs]),
+        file_name=name,
+        mime="application/json" if len(runs) == 1 else "application/zip",
+        key="runs.download",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+    at_rest = [run for run in runs if run.status not in LIVE]
+    if (
+        at_rest
+        and not access.view_only()
+        and st.button("Delete", key="runs.delete", icon=":material/delete:")
+    ):
+        st.session_state["runs.deleting"] = at_rest
+
+
+def bundles(database: Database, run_ids: Sequence[str]) -> bytes:
+    """The bundle of one run, or a zip of several."""
+    from elroi.sharing.exports import export_run
+
+    if len(run_ids) == 1:
+        return export_run(database, run_ids[0], "json").data
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for run_id in run_ids:
+            export = export_run(database, run_id, "json")
+            archive.writestr(export.name, export.data)
+    return file.getvalue()
+
+
+def outcome() -> None:
+    """What came of the buttons: a question before deleting, or a message."""
+    # Always there, so that what follows keeps its place in the page.
+    with st.container(key="el-runs-news"):
+        if news := st.session_state.pop(_NEWS, None):
+            parts.notice(*news)
+    if (doomed := st.session_state.get("runs.deleting")) and not access.view_only():
+        title = f"Delete {units.plural(len(doomed), 'run')}?"
+        st.dialog(title, on_dismiss=_keep)(_confirm)(doomed)
+
+
+def _keep() -> None:
+    st.session_state.pop("runs.deleting", None)
+
+
+def _confirm(runs: Sequence[RunSummary]) -> None:
+    more = [f"and {len(runs) - 5} more"] if len(runs) > 5 else []
+    st.text("\n".join([*(f"{run.id[:8]}  {excerpt(run.prompt, 48)}" for run in runs[:5]), *more]))
+    warning = "This cannot be undone. Forks and follow-ups stay, and a pinned run leaves its playlist."
+    if any(run.experiment_id for run in runs):
+        warning += " An experiment keeps its results, but can no longer open a run that is deleted."
+    parts.notice(warning, "warn")
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        if st.button("Cancel", key="runs.keep"):
+            _keep()
+            st.rerun()
+        if st.button("Delete for good", key="runs.confirm", type="primary"):
+            _keep()
+            _delete([run.id for run in runs])
+            st.rerun()
+
+
+def _delete(run_ids: Sequence[str]) -> None:
+    try:
+        deleted = delete_runs(open_database(), run_ids)
+    except ElroiError as error:
+        st.session_state[_NEWS] = (str(error), "bad")
+        return
+    rest = "" if deleted == len(run_ids) else " A run that has started again meanwhile is left alone."
+    st.session_state[_NEWS] = (f"Deleted {units.plural(deleted, 'run')}.{rest}", "good")
+    st.query_params.from_dict(filters.in_url())
+
+
+def importer() -> None:
+    if access.view_only():
+        return
+    # A new key empties the uploader.
+    round_ = st.session_state.get("runs.imports", 0)
+    with st.popover("Import", icon=":material/upload:", key=f"runs.importer.{round_}"):
+        files = st.file_uploader(
+            "Runs that were downloaded as JSON",
+            accept_multiple_files=True,
+            key=f"runs.upload.{round_}",
+            width=380,
+        )
+    if not files:
+        return
+    from elroi.sharing.importing import import_bundle
+
+    messages, stored = [], []
+    for file in files:
+        try:
+            imported = import_bundle(open_database(), file.getvalue(), excerpt(file.name))
+        except ElroiError as error:
+            messages.append(str(error))
+        else:
+            messages.append(imported.message)
+            stored.append(imported.run_id)
+    st.session_state["runs.imports"] = round_ + 1
+    st.session_state[_NEWS] = ("\n".join(messages), "good" if len(stored) == len(files) else "bad")
+    # It keeps its own date, so in the list it may be pages away.
+    if len(stored) == len(files) == 1:
+        address.show_run(stored[0])
+    st.rerun()

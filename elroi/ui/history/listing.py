@@ -1,0 +1,114 @@
+"""The list of runs, a page at a time."""
+
+import math
+from dataclasses import replace
+from typing import get_args
+
+import streamlit as st
+
+from elroi import units
+from elroi.engine.events import RunStatus
+from elroi.engine.trace import LIVE
+from elroi.palette import status_mark
+from elroi.store.database import Database, open_database
+from elroi.store.listing import Facets, RunFilter, RunSummary, count_runs, facets, find_summaries, list_runs
+from elroi.store.reading import mark_interrupted
+from elroi.ui import links, parts
+from elroi.ui.history import actions, filters, rows
+
+PAGE_SIZE = 25
+_WATCH_SECONDS = 2
+
+
+def run_list() -> None:
+    database = open_database()
+    known = facets(database)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<div class="el-heading"><h1>Runs</h1><p>Every run, with all that was said in it.</p></div>')
+        actions.importer()
+    if not known.squads:
+        actions.outcome()
+        no_runs_yet("Send a prompt in the Playground, and its run is kept here.", "history")
+        return
+    wanted = _filters(known)
+    mark_interrupted(database)
+    total = count_runs(database, wanted)
+    pages = math.ceil(total / PAGE_SIZE)
+    page = _page(pages)
+    shown = list_runs(database, wanted, PAGE_SIZE, (page - 1) * PAGE_SIZE) if total else []
+    news = st.container()
+    if shown:
+        _table(shown, units.plural(total, "run"))
+        _pager(page, pages, total)
+    else:
+        parts.empty_state("No run matches", "Try other words, or fewer filters.", "search_off")
+        filters.clear_button()
+    with news:
+        actions.outcome()
+    if going := {run.id: run.status for run in shown if run.status in LIVE}:
+        st.fragment(_watch, run_every=_WATCH_SECONDS)(database, going)
+
+
+def no_runs_yet(hint: str, icon: str) -> None:
+    parts.empty_state("No runs yet", hint, icon)
+    with st.container(horizontal_alignment="center"):
+        links.link("playground", "Open the Playground", icon="arrow_forward")
+
+
+def _filters(known: Facets) -> RunFilter:
+    statuses = {"": "Any status"} | {status: status_mark(status).word for status in get_args(RunStatus)}
+    with st.container(horizontal=True, key="el-filters"):
+        search = filters.search_box()
+        wanted = filters.squad_model_tenant(known)
+        status = filters.choice("status", statuses)
+        source = filters.choice("source", {"": "Both"} | filters.SOURCES, label="Real or simulated")
+        _, since, until = filters.period({"": "All time"} | filters.PERIODS)
+    simulated = source == "simulated" if source else None
+    return replace(
+        wanted, search=search, status=status or None, simulated=simulated, since=since, until=until
+    )
+
+
+def _page(pages: int) -> int:
+    asked = st.query_params.get("page", "")
+    return max(1, min(int(asked[:12]) if asked.isdecimal() else 1, pages))
+
+
+def _table(shown: list[RunSummary], count: str) -> None:
+    def tick_all() -> None:
+        st.session_state.update({rows.tick_key(run.id): st.session_state["runs.all"] for run in shown})
+
+    ticked = [run for run in shown if st.session_state.get(rows.tick_key(run.id))]
+    st.session_state["runs.all"] = len(ticked) == len(shown)
+    with st.container(gap=None, key="el-runs"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="el-runs-head"):
+            st.checkbox("Select this page", key="runs.all", label_visibility="collapsed", on_change=tick_all)
+            st.html(f"<b>{f'{len(ticked)} selected' if ticked else count}</b>")
+            if ticked:
+                actions.buttons(ticked)
+            else:
+                st.html(rows.heading_html(), width="content")
+        params = filters.in_url()
+        for run in shown:
+            rows.row(run, params)
+
+
+def _pager(page: int, pages: int, total: int) -> None:
+    if pages == 1:
+        return
+
+    def turn(to: int) -> None:
+        st.query_params["page"] = str(to)
+
+    first, last = (page - 1) * PAGE_SIZE + 1, min(page * PAGE_SIZE, total)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(f'<span class="el-muted">{first:,}–{last:,} of {units.plural(total, "run")}</span>')
+        for name, to in {"First": 1, "Previous": page - 1, "Next": page + 1, "Last": pages}.items():
+            off = to == page or not 1 <= to <= pages
+            st.button(name, key=f"runs.{name.lower()}", disabled=off, on_click=turn, args=(to,))
+
+
+def _watch(database: Database, going: dict[str, str]) -> None:
+    mark_interrupted(database)
+    if {run.id: run.status for run in find_summaries(database, list(going))} != going:
+        st.rerun()

@@ -1,0 +1,130 @@
+"""What the figures share. A point's `customdata` is the query string that opens it on the Runs page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl
+
+import streamlit as st
+
+from elroi import units
+from elroi.markup import escape
+from elroi.palette import SERIES, TONES
+from elroi.store.metrics.usage import Usage
+from elroi.ui import charts, links
+
+Trace = dict[str, Any]
+
+IN, CACHED, OUT = SERIES[0], "#a9adf9", SERIES[1]
+SCORES = {"range": [-4, 104], "dtick": 25}
+SECONDS = {"ticksuffix": " s", "rangemode": "tozero"}
+DOLLARS = {"tickprefix": "&#36;", "rangemode": "tozero", "exponentformat": "none"}
+THRESHOLD = {"color": TONES["neutral"], "dash": "dash", "width": 1.5}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    traces: Sequence[Trace]
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    note: str = ""
+    height: int = 270
+    blank: str = ""
+    """Said across the figure, where it has nothing to draw."""
+
+
+def section(title: str, note: str = "") -> None:
+    st.html(f'<div class="el-section"><h2>{escape(title)}</h2><p class="el-note">{escape(note)}</p></div>')
+
+
+def grid(shown: Sequence[Chart], *, simulated: bool) -> None:
+    """Two to a row."""
+    for start in range(0, len(shown), 2):
+        pair = shown[start : start + 2]
+        for column, chart in zip(st.columns(len(pair)), pair, strict=True):
+            name = chart.title.lower().replace(" ", "-")
+            with column.container(key=f"el-figure-{name}", height="stretch"):
+                _draw(chart, f"metrics.{name}", max(each.height for each in pair), simulated)
+
+
+def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
+    from plotly.graph_objects import Figure
+
+    title = {"text": chart.title + (" (simulated)" if simulated else ""), "font": {"size": 15}}
+    title |= {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 8, "l": 6}}
+    layout = {"title": title, "hovermode": "closest", "dragmode": False, "showlegend": True, **chart.layout}
+    if chart.blank:
+        words = {"text": chart.blank, "showarrow": False, "xref": "paper", "yref": "paper", "opacity": 0.7}
+        layout |= {"annotations": [words], "xaxis": {"visible": False}, "yaxis": {"visible": False}}
+    figure = Figure(list(chart.traces), layout)
+    figure.update_layout(legend_traceorder="normal")
+    opens_runs = any("customdata" in trace for trace in chart.traces)
+    event = charts.show(figure, key=key, height=height, on_select="rerun" if opens_runs else "ignore")
+    if chart.note:
+        st.html(f'<p class="el-note">{escape(chart.note)}</p>')
+    for point in event["selection"]["points"] if opens_runs else ():
+        if isinstance(address := point.get("customdata"), str):
+            links.go("runs", **dict(parse_qsl(address)))
+
+
+def clickable(addresses: Sequence[str], hovers: Sequence[str]) -> Trace:
+    return {
+        "customdata": list(addresses),
+        "hovertext": list(hovers),
+        "hovertemplate": "%{hovertext}<extra></extra>",
+    }
+
+
+def token_parts(usages: Sequence[Usage]) -> list[tuple[str, str, list[int | None]]]:
+    """Names, colours and counts, which stack up to the totals."""
+
+    def counts(values: Sequence[int]) -> list[int | None]:
+        return [None if usage.tokens is None else n for usage, n in zip(usages, values, strict=True)]
+
+    cached = [usage.cached_tokens for usage in usages]
+    return [
+        ("In", IN, counts([usage.input_tokens - usage.cached_tokens for usage in usages])),
+        *([("In, from cache", CACHED, counts(cached))] if any(cached) else []),
+        ("Out", OUT, counts([usage.output_tokens for usage in usages])),
+    ]
+
+
+def tokens_hover(usage: Usage) -> str:
+    if usage.tokens is None:
+        return "Tokens unknown"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    return f"{usage.tokens_text} tokens: {usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out"
+
+
+def tries_hover(attempts: int, retries: int) -> str:
+    return (
+        f"{units.plural(attempts, 'attempt')}, {retries} transport {'retry' if retries == 1 else 'retries'}"
+    )
+
+
+def whole_numbers(most: float) -> dict[str, Any]:
+    return {"rangemode": "tozero", **({"dtick": 1} if most <= 8 else {})}
+
+
+def left_out(count: int, noun: str, reason: str) -> str:
+    return f"Not drawn: {units.plural(count, noun)} {reason}." if count else ""
+
+
+def rows_axis(ticks: Sequence[str]) -> dict[str, Any]:
+    """Rows go by number, since two may have the same name."""
+    return {
+        "tickvals": list(range(len(ticks))),
+        "ticktext": list(ticks),
+        "range": [len(ticks) - 0.4, -0.6],
+        "showgrid": False,
+        "zeroline": False,
+    }
+
+
+def rows_height(rows: int) -> int:
+    return max(200, 100 + 22 * rows)
+
+
+def scattered(row: int, index: int) -> float:
+    """A place near a row's line. The golden ratio spreads any number of points evenly, and the same each time."""
+    return round(row + ((index * 0.618034 + 0.5) % 1 - 0.5) * 0.56, 3)

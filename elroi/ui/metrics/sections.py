@@ -1,0 +1,189 @@
+"""The sections of the Metrics page, from the top down."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from elroi import units
+from elroi.errors import ElroiError
+from elroi.service.runs import load
+from elroi.store.database import open_database
+from elroi.store.listing import facets
+from elroi.store.metrics.outcomes import tally
+from elroi.store.metrics.report import Report, read_report
+from elroi.text import excerpt
+from elroi.ui import links, live, parts
+from elroi.ui.history import filters, look
+from elroi.ui.history.listing import no_runs_yet
+from elroi.ui.history.path_view import path_html
+from elroi.ui.metrics import drawing, scope, sum_charts, tables, versions
+from elroi.ui.metrics.cast import Cast
+from elroi.ui.metrics.run_charts import RunCharts
+from elroi.ui.metrics.step_charts import StepCharts
+
+_APART = "Edited runs and forks are left out."
+
+
+@dataclass(frozen=True)
+class View:
+    report: Report
+    cast: Cast
+    simulated: bool
+
+
+def filtered() -> View | None:
+    """Draws the filters. None, after saying why, where there is nothing to count."""
+    look.load()
+    database = open_database()
+    known = facets(database)
+    if not known.squads:
+        no_runs_yet(
+            "Send a prompt in the Playground. Its score, tokens, time and cost show here.", "monitoring"
+        )
+        return None
+    wanted, latest = scope.choose(database, known)
+    with st.spinner("Adding up…"):
+        report = read_report(database, wanted, latest)
+    if not report.counted:
+        if report.under_way:
+            parts.empty_state("No run has ended yet", "Reload this page once one has.", "hourglass_top")
+        else:
+            parts.empty_state("No run matches", "Try another time, or fewer filters.", "search_off")
+            filters.clear_button()
+        return None
+    scope.statement(report, simulated=bool(wanted.simulated))
+    return View(report, Cast(database, report, known.squads), bool(wanted.simulated))
+
+
+def totals(view: View) -> None:
+    report = view.report
+    ended, usage = tally(report.comparable), report.usage
+    apart = report.counted - ended.runs
+    cost = (
+        "Cost",
+        usage.cost_text,
+        f"{units.plural(usage.unpriced, 'call')} unpriced" if usage.unpriced else "",
+    )
+    cached = (
+        f"{usage.cached_tokens / usage.input_tokens:.0%} of input cached"
+        if usage.cached_tokens and usage.input_tokens
+        else ""
+    )
+    parts.stats(
+        [
+            ("Runs", f"{report.counted:,}", units.plural(usage.calls, "call")),
+            (
+                "Accepted",
+                f"{ended.accepted / ended.runs:.0%}" if ended.runs else "–",
+                f"{ended.accepted:,} of {ended.runs:,}",
+            ),
+            (
+                "Mean score",
+                units.score(ended.mean_score),
+                f"of {ended.scored:,} scored" if ended.scored else "",
+            ),
+            (
+                "Median time",
+                units.duration(report.median_ms),
+                f"p95 {units.duration(report.p95_ms)}" if ended.runs else "",
+            ),
+            ("Tokens", usage.tokens_text, cached),
+            ("Cost", "none", "simulated") if view.simulated and not usage.known_cost else cost,
+        ]
+    )
+    if apart:
+        st.html(
+            f'<p class="el-note el-tucked">Acceptance, score and time leave out {units.plural(apart, "run")}: '
+            "edited, forked or unfinished. Tokens and cost count every run.</p>"
+        )
+
+
+def by_run(view: View) -> None:
+    report, points = view.report, view.report.points
+    thinned = (
+        f"Thinned out: one run in {points.every:,} is drawn ({len(points.runs)} of {report.counted:,}); "
+        "totals count them all. "
+    )
+    drawing.section(
+        "Runs", f"{thinned * (points.every > 1)}Oldest first. Click a point or a bar to open its run."
+    )
+    each = RunCharts(points.runs)
+    shown = [each.quality(), each.attempts(), each.tokens(), sum_charts.tokens_by_agent(report, view.cast)]
+    drawing.grid([*shown, each.latency(), each.cost()], simulated=view.simulated)
+
+
+def by_step(view: View) -> None:
+    points = view.report.points
+    if not points.steps:
+        drawing.section("Steps", "The runs drawn above ran no steps: a squad of one agent simply answers.")
+        return
+    note = "A point a step of the runs drawn above; click one to inspect it. A cross is a failed step."
+    if len(points.steps) < points.all_steps:
+        note = f"Thinned out to {len(points.steps):,} of {points.all_steps:,} steps. {note}"
+    if any(step.is_manager for step in points.steps):
+        note += " A square is a manager's step, which includes its own steps."
+    drawing.section("Steps", note)
+    each = StepCharts(points, view.cast)
+    drawing.grid(
+        [each.tokens(), each.latency(), each.attempts(), each.cost(), each.quality()],
+        simulated=view.simulated,
+    )
+
+
+def by_agent(view: View) -> None:
+    drawing.section(
+        "Agents",
+        "Each agent's own calls: a manager's plans and answers, without its subagents' steps. Calls that ran at "
+        "once each count their time.",
+    )
+    tables.agents(view.report, view.cast, simulated=view.simulated)
+
+
+def by_model(view: View) -> None:
+    drawing.section("Models and attempts", f"By the model of each call, the judge's too. {_APART}")
+    tables.models(view.report, simulated=view.simulated)
+    shown = [sum_charts.first_token(view.report.points), sum_charts.attempts_to_acceptance(view.report)]
+    drawing.grid(shown, simulated=view.simulated)
+
+
+@st.fragment
+def by_version(view: View) -> None:
+    outcomes = view.report.comparable
+    squad_ids = list(
+        dict.fromkeys(each.squad_id for each in sorted(outcomes, key=lambda each: -each.first_at))
+    )
+    drawing.section(
+        "Versions", f"Versions may have met different prompts: Compare runs them on the same. {_APART}"
+    )
+    if not squad_ids:
+        return
+    names = filters.squad_labels({each: view.cast.squad_name(each) for each in squad_ids})
+    squad_id = squad_ids[0]
+    if len(squad_ids) > 1:
+        squad_id = st.selectbox(
+            "Versions of", squad_ids, format_func=names.__getitem__, key="metrics.trend", width=360
+        )
+    trend = versions.trend_of(squad_id, outcomes)
+    drawing.grid(versions.figures(trend), simulated=view.simulated)
+    versions.table(trend, simulated=view.simulated)
+    if len(trend.first_at) > len(trend.names):
+        st.html(f'<p class="el-note">The latest {len(trend.names)} of {len(trend.first_at):,} versions.</p>')
+
+
+@st.fragment
+def path(view: View) -> None:
+    drawing.section("Critical path", "The calls that one run had to wait for, one after another.")
+    names = {
+        run.id: f"{run.id[:8]} · {units.duration(run.latency_ms)} · {excerpt(run.prompt, 70)}"
+        for run in reversed(view.report.points.runs)
+    }
+    run_id = st.selectbox(
+        "Path of the run", list(names), format_func=names.__getitem__, key="metrics.path", width=720
+    )
+    try:
+        markup = path_html(load(run_id))
+    except ElroiError as error:
+        parts.problem(error)
+        return
+    if action := live.html(markup, key="metrics.legs"):
+        links.open_run(run_id, tab="inspector", call=action.partition(":")[2])

@@ -1,0 +1,84 @@
+"""The tables of sums. Each total is the sum of the rows above it."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from elroi import units
+from elroi.markup import escape
+from elroi.store.metrics.report import Report
+from elroi.store.metrics.usage import Usage, total
+from elroi.ui.metrics.cast import Cast
+
+_MOST_ROWS = 40
+_FIGURES = ("Calls", "Tokens", "In", "Cached", "Out", "Time in calls", "Cost", "Errors", "Retries")
+
+
+def agents(report: Report, cast: Cast, *, simulated: bool) -> None:
+    sums, whole = list(report.by_caller().items()), report.usage
+    shown, rest = sums[:_MOST_ROWS], [usage for _, usage in sums[_MOST_ROWS:]]
+    names = ["Agent", *["Squad"] * cast.several_squads]
+    rows = [
+        [
+            f'<span class="el-agent" style="--agent:{cast.colour(caller)}">{escape(cast.name(caller))}</span>',
+            *[escape(cast.squad_name(caller.squad_id))] * cast.several_squads,
+            *_figures(usage, whole, simulated),
+        ]
+        for caller, usage in sorted(shown, key=lambda item: item[0].agent is None)
+    ]
+    gap = [""] * cast.several_squads
+    if rest:
+        rows.append([f"{len(rest)} others", *gap, *_figures(total(rest), whole, simulated)])
+    table(names, _FIGURES, rows, ["Total", *gap, *_figures(whole, whole, simulated)])
+
+
+def models(report: Report, *, simulated: bool) -> None:
+    sums = report.by_model()
+    whole = total(sums.values())
+
+    def row(name: str, usage: Usage) -> list[str]:
+        return [escape(name), *_figures(usage, whole, simulated), units.duration(usage.mean_first_token_ms)]
+
+    if sums:
+        table(
+            ["Model"],
+            [*_FIGURES, "Mean first token"],
+            [row(*item) for item in sums.items()],
+            row("Total", whole),
+        )
+
+
+def _figures(usage: Usage, whole: Usage, simulated: bool) -> list[str]:
+    counts = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    cost = "none" if simulated and not usage.known_cost else escape(usage.cost_text)
+    return [
+        f"{usage.calls:,}",
+        usage.tokens_text + _share(usage.tokens, whole.tokens),
+        *(units.tokens(None if usage.tokens is None else count) for count in counts),
+        units.duration(usage.busy_ms) + _share(usage.busy_ms, whole.busy_ms),
+        # With a price missing, nobody's share of the cost is known.
+        cost + (_share(usage.cost, whole.cost) if whole.cost else ""),
+        f"{usage.errors:,}",
+        f"{usage.retries:,}",
+    ]
+
+
+def _share(part: float | None, whole: float | None) -> str:
+    if part is None or not whole:
+        return " <small></small>"
+    return f" <small>{'&lt;1%' if 0 < part / whole < 0.005 else f'{part / whole:.0%}'}</small>"
+
+
+def table(
+    names: Sequence[str], figures: Sequence[str], rows: Sequence[Sequence[str]], foot: Sequence[str] = ()
+) -> None:
+    """The headings of the columns of names and of figures, and cells of HTML."""
+
+    def line(cells: Sequence[str], tag: str = "td") -> str:
+        kinds = [' class="el-name"'] * len(names) + [""] * len(figures)
+        return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in zip(kinds, cells, strict=True))}</tr>"
+
+    st.html(
+        f'<div class="el-sums"><table><thead>{line([*names, *figures], "th")}</thead>'
+        f"<tbody>{''.join(map(line, rows))}</tbody><tfoot>{line(foot) if foot else ''}</tfoot></table></div>"
+    )
