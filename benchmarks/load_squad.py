@@ -51,10 +51,9 @@ def measure(title: str, data: bytes, folder: Path) -> float:
         (seconds(lambda: load_squad(folder)), seconds(lambda: yaml.load(data, yaml.CSafeLoader)))
         for _ in range(ROUNDS)
     ]
-    ours, floor = (median(column) for column in zip(*rounds, strict=True))
-    print(
-        f"{title}, {len(data) / 1e6:.1f} MB: Elroi {ours * 1000:.0f} ms, C loader {floor * 1000:.0f} ms, {ours / floor:.2f} ×"
-    )
+    ours, floor = median(pair[0] for pair in rounds), median(pair[1] for pair in rounds)
+    times = f"Elroi {ours * 1000:.0f} ms, C loader {floor * 1000:.0f} ms"
+    print(f"{title}, {len(data) / 1e6:.1f} MB: {times}, {ours / floor:.2f} ×")
     return ours / floor
 
 

@@ -30,8 +30,8 @@ def vetted_problems(inspection: Inspection, keys: Mapping[str, str] | None = Non
             faults[asked] = (
                 _tool_fault(mention.name, tools) if is_tool else _model_fault(mention.name, hub, config)
             )
-        if message := faults[asked]:
-            problems.append(Problem("warning", mention.file, mention.line, message))
+        if fault := faults[asked]:
+            problems.append(Problem("warning", mention.file, mention.line, fault))
     files = {file: place for place, file in enumerate(dict.fromkeys(problem.file for problem in problems))}
     return sorted(dict.fromkeys(problems), key=lambda problem: (files[problem.file], problem.line or 0))
 

@@ -77,7 +77,7 @@ def _read_options(reader: Reader, options: Cell) -> dict[str, Any]:
         return {}
     found: dict[str, Any] = {}
     for key in options.value:
-        name = _OPTIONS.get(key_form(key), key)
+        name = _OPTIONS.get(key_form(key), str(key))
         cell = options.child(key, name)
         shown = excerpt(key, 40)
         if _holds_private({key: cell.value}):

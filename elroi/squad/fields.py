@@ -23,7 +23,11 @@ _PRIVATE_KEY = re.compile(
     r"(url|uri|endpoint|apibase|apikey|accesskey|secret|password|headers|proxy|command|servers)s?$"
     r"|^(key|token|authtoken|apitoken|accesstoken|auth|authorization|host|cmd|env|args)$"
 )
-_HOMES = {"under quality_gate": QualityGate, "under limits": Limits, "to an agent": Agent}
+_HOMES: dict[str, type[BaseModel]] = {
+    "under quality_gate": QualityGate,
+    "under limits": Limits,
+    "to an agent": Agent,
+}
 _NUMBER = re.compile(r"[-+]?([0-9]{1,18}([.,][0-9]{0,30})?|\.[0-9]{1,30})([eE](-[0-9]{1,3}|\+?[0-9]{1,2}))?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,][0-9]{3})+")
 _MOST_GUESSES = 200

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from elroi.squad.library import Library
 from elroi.squad.loader import id_of, read_squad_text, usable
@@ -26,7 +26,7 @@ class Version(BaseModel, frozen=True, defer_build=True):
     """`Squad.version`, which runs record too. None where the text is not a valid squad."""
     is_draft: bool = False
     """An unsaved draft that had to make way, kept so that no edit is lost."""
-    folder: Path
+    folder: Path = Field(Path(), exclude=True)
 
     @property
     def text(self) -> str:
@@ -71,8 +71,7 @@ def record(folder: Path, text: str, note: str, is_draft: bool = False) -> Versio
             folder=folder,
         )
         write_atomically(memory / f"{version.digest}.yaml", text.encode())
-        stored = version.model_copy(update={"folder": Path()}).model_dump_json()
-        write_atomically(memory / f"{version.number:06}.json", stored.encode())
+        write_atomically(memory / f"{version.number:06}.json", version.model_dump_json().encode())
         return version
 
 

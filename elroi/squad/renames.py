@@ -14,7 +14,7 @@ _REFERENCE = re.compile(
 
 def renamed(old: Squad, new: Squad) -> dict[str, str]:
     """The new id for each spelling that lapsed: an agent kept its place, and its id, name or persona."""
-    found = {}
+    found: dict[str, str] = {}
     for before, after in zip(old.agents, new.agents, strict=False):
         is_same = (
             before.id == after.id or before.name == after.name or before.description == after.description

@@ -4,9 +4,9 @@ import io
 import re
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import CommentMark
+from ruamel.yaml.error import CommentMark, YAMLError
 from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, ScalarString
@@ -171,7 +171,7 @@ def styled(value: Any, in_flow: bool = False) -> Any:
 def _keys(holder: Any) -> list[Any]:
     return (
         [key for key, _ in holder.non_merged_items()]
-        if isinstance(holder, dict)
+        if isinstance(holder, CommentedMap)
         else list(range(len(holder)))
     )
 

@@ -7,6 +7,7 @@ import yaml
 NON_BREAKING = "This line is indented with non-breaking spaces. Indent with ordinary spaces."
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_KEY_THEN_NON_BREAKING = re.compile(" *(-|(- +)?\\w+:)\xa0")
 _QUOTE_IT = "put the text in quotes, or write | after the key and the text indented below it"
 _CURES = {
     "nesting depth": "Values are nested past the limit. Flatten them.",
@@ -47,6 +48,14 @@ def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
         return index + 1, "This line is indented with a tab, which YAML does not allow. Indent with spaces."
     if indentation.strip(" "):
         return index + 1, NON_BREAKING
+    if lines[index].startswith("```"):
+        return index + 1, "This line is a Markdown code fence, copied with the YAML. Delete both ``` lines."
+    for near in (max(0, index - 1), index):
+        if _KEY_THEN_NON_BREAKING.match(lines[near]):
+            return (
+                near + 1,
+                "A non-breaking space follows the ':' or '-' here. Type an ordinary space instead.",
+            )
     if error.context_mark and "escape" not in said and any(place in said for place in _AT_THE_START):
         index = error.context_mark.line
     cure = next((cure for sign, cure in _CURES.items() if sign in said), _INDENT_OR_QUOTE)

@@ -111,6 +111,8 @@ def test_anchors_and_merge_keys_work():
         ("agents:\n  - name: A\n\tmodel: fast\n", 3, "tab"),
         ("agents:\n\t- name: A\n", 2, "tab"),
         ("agents:\n  - name: A\n\xa0\xa0\xa0\xa0model: fast\n", 3, "non-breaking"),
+        (f"name:\xa0Desk\n{ONE}", 1, "non-breaking"),
+        (f"```yaml\n{ONE}```\n", 1, "code fence"),
         (f"{ONE}    name: B\n", 3, "Duplicate key 'name': it is also on line 2"),
         (f"{ONE}    model: a\n    LLM_model: b\n", 4, "it means 'model'"),
         (f"{ONE}    description: Say this: hi\n", 3, "put the text in quotes"),

@@ -25,7 +25,7 @@ def agent_form(bench: Workbench, squad: Squad) -> None:
             st.button(
                 "Remove",
                 icon=":material/person_remove:",
-                key="builder.remove",
+                key=bench.key(f"remove.{arguments[1]}"),
                 on_click=bench.change,
                 args=arguments,
             )

@@ -93,10 +93,11 @@ def _squad_controls(bench: Workbench) -> None:
             "builder.zip",
             type="tertiary",
         )
-    if st.button("Duplicate", icon=":material/content_copy:", key="builder.duplicate"):
+    if st.button("Duplicate", icon=":material/content_copy:", key=bench.key("duplicate")):
         with bench.acting():
             open_squad(editing.duplicate(library, entry.key, f"{entry.name} copy"))
-    if st.button("Delete", icon=":material/delete:", key="builder.delete"):
+    # With a key for each squad, the second half of a double click cannot delete the next one.
+    if st.button("Delete", icon=":material/delete:", key=bench.key("delete")):
         with bench.acting():
             st.session_state[_DELETED] = trash.delete(library, entry.key)
             close_workbench(bench)

@@ -55,6 +55,7 @@ class Workbench:
     """What was typed for the squad's placeholders."""
     trial: str | None = None
     """The id of the latest run of the draft."""
+    _last_save: str = ""
     _saved_over: dict[str, str] = field(default_factory=dict)
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
@@ -147,14 +148,21 @@ class Workbench:
 
     def _take_edit(self, edit: dict[str, Any]) -> None:
         self.received = edit["id"]
-        base = edit["base"]
+        if (asked := edit["save"]) and asked["id"] != self._last_save:
+            self._last_save = asked["id"]
+            self._take_text(edit["text"] if asked["text"] is None else asked["text"], edit["base"])
+            self.save()
+        if edit["text"] != self.text:
+            self._take_text(edit["text"], edit["base"])
+
+    def _take_text(self, text: str, base: str) -> None:
         # Typing may go on during a save, before the editor has heard of it.
         if self._saved_over.get(base) == digest(self.source or ""):
             base = digest(self.source or "")
         with self.acting():
-            self._set_draft(unix_lines(well_formed(edit["text"])), base)
-        if edit["save"]:
-            self.save()
+            if base != self.base:
+                self._set_draft_aside("Draft from another tab")
+            self._set_draft(unix_lines(well_formed(text)), base)
 
     def _set_draft(self, text: str, base: str) -> None:
         is_unchanged = text == self.source or digest(text) == base

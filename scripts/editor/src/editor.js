@@ -33,7 +33,7 @@ class Editor {
     this.list = document.createElement("div");
     this.list.className = "problems";
     const save = () => {
-      if (!data.readOnly) this.outbox.send({ save: true });
+      if (!data.readOnly) this.outbox.save();
       return true;
     };
     const extensions = [
