@@ -166,4 +166,4 @@ def _message(envelope: Envelope) -> AIMessage:
 
 
 def _chunk(message: AIMessage) -> AIMessageChunk:
-    return AIMessageChunk(message.content, id=message.id, response_metadata=message.response_metadata)
+    return AIMessageChunk(content=message.content, id=message.id, response_metadata=message.response_metadata)

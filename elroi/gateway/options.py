@@ -76,8 +76,8 @@ def _sentence(fault: Mapping[str, Any]) -> str:
         case "missing":
             return f"{place} is missing."
         case "extra_forbidden":
-            holder = {"options": RunOptions, "limits": LowerLimits}.get("".join(parts[-2:-1]))
-            known = ", ".join(holder.model_fields) if holder else "input and options"
+            keys = {"options": RunOptions.model_fields, "limits": LowerLimits.model_fields}
+            known = ", ".join(keys.get("".join(parts[-2:-1]), ("input", "options")))
             return f"{place} is not accepted. The keys there are {known}."
         case "string_pattern_mismatch" if parts[-1] == "model":
             return f"{place} is not the name of a model. Write fast, strong or provider/model."

@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse, StreamingResponse
 
 from elroi.engine.envelope import Envelope
@@ -36,6 +36,8 @@ class Fault(BaseModel):
 
 
 class ErrorReply(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"error": {"message": "…", "code": "…"}}]})
+
     error: Fault
 
 

@@ -1,0 +1,35 @@
+/** One execution: a run, or a step in it. Absent keys are left out, never null. */
+export interface Envelope {
+  schema_version: "1.0.0";
+  /** A run's id is its root envelope's. */
+  request_id: string;
+  /** ISO 8601, with offset. */
+  timestamp: string;
+  sender: { agent_id: string; tenant_id: string };
+  contract: {
+    squad_id: string;
+    agent_id: string;
+    input: string;
+    model: string;
+    options?: Record<string, unknown>;
+  };
+  /** Absent unless an output was accepted. */
+  result?: {
+    output: string;
+    /** From 0 to 100, or null where nothing was judged. */
+    quality_score: number | null;
+    tokens_used: number;
+    latency_ms: number;
+    model_used: string;
+  };
+  circuit_breaker?: { attempt: number; status: "closed" | "half-open" | "open"; last_error?: string };
+  simulated?: true;
+  warnings?: string[];
+}
+
+const SIMULATED_LABEL = "[SIMULATED: no model wrote this]\n\n";
+
+/** The answer, for a reader who sees the text alone and so must find the label in it. */
+export function answerText(envelope: Envelope): string {
+  return (envelope.simulated ? SIMULATED_LABEL : "") + (envelope.result?.output ?? "");
+}
