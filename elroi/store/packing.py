@@ -2,10 +2,15 @@
 
 In a row's JSON, `{"$text": HASH}` stands for a text, and `{"$join": [...]}` for the texts in the list end to
 end. A key of the event's own that starts with `$` gets one more.
+
+Along a chain of steps, each context lists all that the one before it did, and so would the rows. A long one is
+therefore deflated: `z:` and base64, or `z+` where the run's last deflated row of its type is the dictionary.
 """
 
+import base64
 import hashlib
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +18,7 @@ from elroi.engine import events
 from elroi.redaction import redact_text
 
 LONG_TEXT = 256
+LONG_ROW = 2048
 
 
 class Packer:
@@ -23,6 +29,7 @@ class Packer:
         self._hashes: dict[str, str] = {}
         self._new: dict[str, bytes] = {}
         self._contexts: dict[str, list[str]] = {}
+        self._dictionaries: dict[str, bytes] = {}
 
     def pack(self, event: events.Event) -> dict[str, Any]:
         parts: Sequence[str] = ()
@@ -39,12 +46,20 @@ class Packer:
             "version": data.pop("version"),
             "type": data.pop("type"),
         }
-        return row | {"data": json.dumps(self._value(data, parts), separators=(",", ":"), default=str)}
+        text = json.dumps(self._value(data, parts), separators=(",", ":"), default=str)
+        repetitive = len(text) > LONG_ROW and isinstance(event, events.CallStarted | events.CallSent)
+        return row | {"data": self._deflated(event.type, text.encode()) if repetitive else text}
 
     def take_texts(self) -> dict[str, bytes]:
         """The texts that were first met since the last time, by hash."""
         texts, self._new = self._new, {}
         return texts
+
+    def _deflated(self, kind: str, data: bytes) -> str:
+        dictionary, self._dictionaries[kind] = self._dictionaries.get(kind, b""), data
+        deflater = zlib.compressobj(zdict=dictionary) if dictionary else zlib.compressobj()
+        packed = base64.b64encode(deflater.compress(data) + deflater.flush()).decode()
+        return f"z{'+' if dictionary else ':'}{packed}"
 
     def _value(self, value: Any, parts: Sequence[str]) -> Any:
         if isinstance(value, str):
@@ -70,6 +85,15 @@ class Packer:
             self._hashes[text] = hashlib.sha256(body).hexdigest()[:32]
             self._new[self._hashes[text]] = body
         return {"$text": self._hashes[text]}
+
+
+def inflated(kind: str, data: str, dictionaries: dict[str, bytes]) -> str:
+    """A row's JSON. Give it the rows of one run in order, with the same `dictionaries`."""
+    if not data.startswith("z"):
+        return data
+    inflater = zlib.decompressobj(zdict=dictionaries[kind]) if data[1] == "+" else zlib.decompressobj()
+    dictionaries[kind] = inflater.decompress(base64.b64decode(data[2:]))
+    return dictionaries[kind].decode()
 
 
 def unpack(data: str, texts: Mapping[str, str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from contextlib import suppress
 from itertools import islice
 
@@ -13,7 +14,7 @@ from elroi.engine.trace import LIVE, Trace
 from elroi.errors import NotFoundError, StoreError
 from elroi.store.database import Database
 from elroi.store.owners import is_gone
-from elroi.store.packing import unpack
+from elroi.store.packing import inflated, unpack
 from elroi.store.tables.runs import events, runs, texts
 from elroi.store.writing import RunChangedError, amend_run
 from elroi.text import excerpt
@@ -59,6 +60,7 @@ class Follower:
         self._database = database
         self._trace: Trace | None = None
         self._texts: dict[str, str] = {}
+        self._dictionaries: dict[str, bytes] = {}
         self._checked_at = 0.0
 
     def refresh(self) -> Trace:
@@ -87,22 +89,27 @@ class Follower:
         query = (
             select(events).where(events.c.run_id == self.run_id, events.c.seq > after).order_by(events.c.seq)
         )
-        with self._database.read() as connection:
-            rows = connection.execute(query).all()
-            self._fetch_texts(connection, {key for row in rows for key in _HASH.findall(row.data)})
+        # Kept only once all has been read, so that a look that fails can be repeated.
+        dictionaries = dict(self._dictionaries)
         try:
+            with self._database.read() as connection:
+                rows = [
+                    (row, inflated(row.type, row.data, dictionaries)) for row in connection.execute(query)
+                ]
+                self._fetch_texts(connection, {key for _, data in rows for key in _HASH.findall(data)})
             log = [
                 parse_event(
-                    unpack(row.data, self._texts) | {"seq": row.seq, "version": row.version, "type": row.type}
+                    unpack(data, self._texts) | {"seq": row.seq, "version": row.version, "type": row.type}
                 )
-                for row in rows
+                for row, data in rows
             ]
+            self._dictionaries = dictionaries
             if self._trace:
                 for event in log:
                     apply(self._trace, event)
             elif log:
                 self._trace = fold(log)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, zlib.error):
             raise StoreError(
                 f"The record of run {self.run_id} is damaged. Restore a backup of the database, or delete the run."
             ) from None

@@ -98,10 +98,12 @@ def test_rejection_error_rejection_opens_the_breaker_and_keeps_the_best(crew):
     assert crew.asked.count("plan") == 2
 
 
-def test_after_an_error_no_finished_call_is_paid_for_again(crew):
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_after_an_error_no_finished_call_is_paid_for_again(crew, server, provider):
+    server.use()
     crew.says(plan=plan(("a", "One"), ("b", "Two"), ("c", "Three", ["s2"])), b=[DOWN, DOWN, DOWN, None])
 
-    trace = run_team(make_squad())
+    trace = run_team(make_squad(model=f"{provider}/m"))
 
     assert sorted(crew.asked) == ["a", "b", "b", "b", "b", "boss", "c", "plan"]
     assert [step.status for step in trace.root.attempts[0].steps] == ["done", "failed", "skipped"]

@@ -9,6 +9,7 @@ from elroi.service.forking import fork
 from elroi.service.resuming import resume
 from elroi.store.copying import KEPT_TABLES
 from elroi.store.database import open_database
+from elroi.store.reading import read_log
 from elroi.store.tables import every_table
 from elroi.store.tables.pins import pins
 from tests.support.loopback import plan
@@ -19,21 +20,19 @@ NO_HISTORY = {"workers", "slots"}
 
 
 def contents(database):
+    """Every log, and every other table's rows."""
     with database.read() as connection:
-        return {
+        tables = {
             name: sorted(
                 (
-                    [
-                        bytes(v) if isinstance(v, memoryview) else v
-                        for c, v in row.items()
-                        if c not in ("owner", "heartbeat")
-                    ]
+                    {column: value for column, value in row.items() if column not in ("owner", "heartbeat")}
                     for row in connection.execute(select(every_table().tables[name])).mappings()
                 ),
                 key=str,
             )
-            for name in DRAWN_FROM_LOGS | set(KEPT_TABLES)
+            for name in (DRAWN_FROM_LOGS | set(KEPT_TABLES)) - {"events"}
         }
+    return tables, [read_log(database, run["id"]) for run in tables["runs"]]
 
 
 def test_every_table_is_accounted_for():
@@ -47,6 +46,7 @@ def test_a_history_is_copied_whole_and_again_safely(crew, postgres, tmp_path):
     paused = run_team(make_squad(), breakpoints=Breakpoints(plan=True))
     with open_database().write() as connection:
         connection.execute(pins.insert().values(run_id=first.run_id, position=1))
+    crew.server.respond(None)
     (tmp_path / "cases.txt").write_text("One\nTwo\n")
     arguments = [
         "compare",
@@ -60,7 +60,8 @@ def test_a_history_is_copied_whole_and_again_safely(crew, postgres, tmp_path):
         "--trials",
         "1",
     ]
-    assert CliRunner().invoke(elroi, arguments).exit_code == 0
+    compared = CliRunner().invoke(elroi, arguments)
+    assert compared.exit_code == 0, compared.output
     url = postgres.empty_database()
 
     def copy():

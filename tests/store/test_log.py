@@ -6,7 +6,9 @@ from sqlalchemy import func, select
 from elroi.engine import events
 from elroi.engine.folding import extend
 from elroi.engine.report import describe
+from elroi.engine.spec import Breakpoints
 from elroi.errors import NotFoundError, StoreError
+from elroi.service.resuming import resume
 from elroi.service.runs import follow, load, start
 from elroi.store.deleting import delete_runs
 from elroi.store.journal import RunLostError
@@ -68,6 +70,19 @@ def test_a_long_text_is_stored_once_however_many_contexts_and_runs_hold_it(crew,
     delete_runs(database, [second.run_id])
     assert scalar(database, select(func.count()).select_from(texts)) == 0
     assert everything(database) == ""
+
+
+def test_the_log_of_a_chain_grows_with_its_steps_and_not_with_their_square(crew, database):
+    def size(steps):
+        crew.says(plan=plan(*(("a", f"Part {n}", [f"s{n}"] if n else []) for n in range(steps))))
+        crew.says(a=lambda request: f"Output{request.index}" + "." * 200)
+        # Paused on the way, so that two writers' rows follow each other in one log.
+        run_id = run_team(make_squad(gate={}), breakpoints=Breakpoints(after=("boss",))).run_id
+        assert stored(resume(run_id)).status == "accepted"
+        kept = (event_rows.c.run_id == run_id) & (event_rows.c.type != "call_streamed")
+        return scalar(database, select(func.sum(func.length(event_rows.c.data))).where(kept))
+
+    assert size(50) < 10 * size(5)
 
 
 @pytest.mark.parametrize("padding", ["", " and so on" * 40])

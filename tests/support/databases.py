@@ -20,8 +20,8 @@ def postgres_programs():
 class Postgres:
     """A server of the tests' own, on loopback."""
 
-    def __init__(self, programs):
-        self._programs = programs
+    def __init__(self, programs, durable=False):
+        self._programs, self._fsync = programs, "on" if durable else "off"
         # Postgres refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._folder = Path(tempfile.mkdtemp(prefix="elroi-postgres-"))
@@ -33,7 +33,9 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync=off -c max_connections=200"
+        options = (
+            f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync={self._fsync} -c max_connections=200"
+        )
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "--options", options)
 
     def stop(self, mode="fast"):

@@ -41,9 +41,8 @@ def command(source: Path | None, as_json: bool) -> None:
     if as_json:
         show_json(asdict(copied))
     else:
-        show(
-            f"Runs in {target.name}: {copied.new:,} new, {copied.extended:,} updated, {copied.unchanged:,} there already."
-        )
+        counts = f"{copied.new:,} new, {copied.extended:,} updated, {copied.unchanged:,} there already"
+        show(f"Runs in {target.name}: {counts}.")
     for reason in copied.left:
         say(f"Not copied: {reason}")
     raise click.exceptions.Exit(1 if copied.left else 0)
