@@ -110,7 +110,7 @@ def write_file(file: Path, data: bytes) -> None:
 
 def print_table(table: Table, *, turned: bool = False) -> None:
     """`turned` makes each row a column, which suits a few rows of many figures."""
-    lines = [list(table.header), *([str(figure) for figure in row] for row in table.rows)]
+    lines = [list(table.header), *([row[0].value, *map(str, row[1:])] for row in table.rows)]
     header, *rows = [list(column) for column in zip(*lines, strict=True)] if turned else lines
     show_table(header, rows)
     show()

@@ -63,6 +63,8 @@ class Comparison:
     """The models that have judged its answers again, and how many."""
     unjudged: int = 0
     """Answers that `judge` has yet to score."""
+    judging_cost: float | None = None
+    """Of judging the answers again, which no variant's cost includes."""
 
     @property
     def rejudged(self) -> bool:
@@ -150,7 +152,9 @@ class Comparison:
     def judged_by(self, judge: str, rescores: Mapping[str, Rescore]) -> "Comparison":
         trials = [self._rescored(trial, rescores.get(trial.run_id)) for trial in self.trials]
         unjudged = sum(trial.score is not None and trial.run_id not in rescores for trial in self._kept)
-        return replace(self, trials=trials, judge=judge, unjudged=unjudged)
+        costs = [rescore.cost for rescore in rescores.values() if rescore.cost is not None]
+        cost = sum(costs) if len(costs) == len(rescores) else None
+        return replace(self, trials=trials, judge=judge, unjudged=unjudged, judging_cost=cost)
 
     def why_failed(self, trial: Trial, stored_reason: str) -> str:
         """A stored reason that rests on a score is the first judge's."""

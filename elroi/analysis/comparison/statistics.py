@@ -3,13 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from statistics import fmean
+from typing import Any
 
 ALPHA = 0.05
 LEAST_DEVIATION = 5.0
 """In points. Judges give the same few round scores, so a few cases often differ by exactly the same amount,
 and a plain t-test would take that for certainty."""
+LEAST_SHARE = 0.3
+"""Of the mean gap. Some judges give little but 20 and 90, and then a wide gap repeats by chance too."""
 
 CaseScores = Mapping[int, float]
 """One variant's mean score on each case that has one."""
@@ -61,10 +65,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     if len(values) < 2:
         return None
-    # A fraction of the time that importing scipy.stats takes, for the same two functions.
-    from scipy.special import stdtrit
-
-    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * _standard_error(values)
+    margin = _critical(len(values)) * _standard_error(values, LEAST_DEVIATION)
     return fmean(values) - margin, fmean(values) + margin
 
 
@@ -92,13 +93,27 @@ def _paired(base: int, other: int, variants: Sequence[CaseScores]) -> Difference
     ]
     if len(gaps) < 2:
         return Difference(base, other, len(gaps), gaps[0] if gaps else None)
-    from scipy.special import stdtr
+    mean = fmean(gaps)
+    error = _standard_error(gaps, max(LEAST_DEVIATION, LEAST_SHARE * abs(mean)))
+    p = 2 * float(_student().stdtr(len(gaps) - 1, -abs(mean) / error))
+    margin = _critical(len(gaps)) * error
+    return Difference(base, other, len(gaps), mean, (mean - margin, mean + margin), p)
 
-    p = 2 * float(stdtr(len(gaps) - 1, -abs(fmean(gaps)) / _standard_error(gaps)))
-    return Difference(base, other, len(gaps), fmean(gaps), mean_interval(gaps), p)
 
-
-def _standard_error(values: Sequence[float]) -> float:
+def _standard_error(values: Sequence[float], least_deviation: float) -> float:
     mean = fmean(values)
-    variance = math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
-    return math.sqrt(max(variance, LEAST_DEVIATION**2) / len(values))
+    variance = sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+    return math.sqrt(max(variance, least_deviation**2) / len(values))
+
+
+@cache
+def _critical(cases: int) -> float:
+    return float(_student().stdtrit(cases - 1, 1 - ALPHA / 2))
+
+
+@cache
+def _student() -> Any:
+    """Student's distribution, in a fraction of the time that importing scipy.stats takes."""
+    from scipy import special
+
+    return special

@@ -7,6 +7,7 @@ from elroi import units
 from elroi.analysis.comparison.result import Comparison
 from elroi.analysis.comparison.summaries import Summary
 from elroi.analysis.comparison.verdicts import call_of, percent, signed
+from elroi.store.experiment_records import Variant
 
 FAILURES = {"rejected": "poor answer", "error": "error", "outage": "outage"}
 NOTHING = "–"
@@ -29,7 +30,9 @@ class Table:
 
 def variants_table(result: Comparison) -> Table:
     header = ("Variant", "Pass rate", "First score", "Final score", "Attempts", "Tokens a run", "Cost a run")
-    rows = [[Figure(name), *_figures(s)] for name, s in zip(result.names, result.summaries, strict=True)]
+    rows = [
+        [name_figure(v), *_figures(s)] for v, s in zip(result.design.variants, result.summaries, strict=True)
+    ]
     return Table((*header, "Median latency", "Failures"), rows)
 
 
@@ -45,12 +48,22 @@ def differences_table(result: Comparison) -> Table:
     return Table(("Variant", "Against", "Points", "95% interval", "Cases", "p (Holm)", "Verdict"), rows)
 
 
+def name_figure(variant: Variant) -> Figure:
+    """With the models behind it, where its name does not say."""
+    models = ", ".join(dict.fromkeys(variant.routing.values()))
+    return Figure(variant.name, "" if models == variant.name else models)
+
+
 def cell_figure(cell: Summary) -> Figure:
     """The mean first-attempt score of a case, and how its runs ended."""
     if not cell.runs:
         return Figure(NOTHING)
     score = cell.mean_first_score
-    ending = failures(cell) or ("passed" if cell.runs == 1 else f"{cell.runs} passed")
+    retried = sum(trial.attempts > 1 for trial in cell.trials)
+    if cell.runs == 1:
+        ending = failures(cell).removeprefix("1 ") or ("passed on a retry" if retried else "passed")
+    else:
+        ending = failures(cell) or f"{cell.runs} passed" + (f", {retried} on a retry" if retried else "")
     return Figure("no score" if score is None else units.score(score), ending)
 
 

@@ -108,13 +108,14 @@ def _of_several(
 def _pass_rates(names: Sequence[str], summaries: Sequence[Summary], tested: Sequence[Difference]) -> str:
     """Scores alone flatter a variant that fails outright on the hard cases, or that fails its checks."""
     rates = {i: summary.pass_rate for i, summary in enumerate(summaries) if summary.pass_rate is not None}
-    best = max(rates, key=rates.__getitem__)
+    best = max(rates, key=lambda variant: (rates[variant], summaries[variant].mean_first_score or 0))
 
     def is_flattered(variant: int) -> bool:
         winners = [d.winner for d in tested if {d.base, d.other} == {variant, best}]
         gap = rates[best] - rates[variant]
-        wide = gap >= NOTABLE_GAP and best not in winners
-        return wide or (gap > 0 and (variant in winners or summaries[variant].unscored > 0))
+        if gap == 0 or best in winners:
+            return False
+        return gap >= NOTABLE_GAP or variant in winners or summaries[variant].unscored > 0
 
     behind = [f"{names[i]} passed {percent(rates[i])}" for i in rates if is_flattered(i)]
     if not behind:

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from elroi import units
 from elroi.models.hub import Hub
 from elroi.service import runs
+from elroi.service.experiments.designing import models_of
 from elroi.service.experiments.estimating import estimate
 from elroi.service.experiments.outcomes import Place, trial_of
 from elroi.service.experiments.spending import Purse
@@ -58,6 +59,8 @@ class Driver(Work):
         self._left_unfinished = 0
 
     def _work(self) -> tuple[Status, str]:
+        # Importing one provider's SDK would otherwise slow the runs that are being timed on another.
+        self._hub.warm(models_of(self._design))
         todo = self._todo()
         place, told_to_stop = next(todo, None), False
         while True:

@@ -51,13 +51,12 @@ class Purse:
     def watch(self, trace: Trace, event: events.Event) -> None:
         if isinstance(event, events.CallEnded | events.CallRetried):
             self._open[trace.run_id] = add_up(trace.calls.values()).cost or 0
-        elif (
-            isinstance(event, events.CallStarted)
-            and not trace.calls[event.call].reused
-            and self.spent > self.cap
-        ):
-            self.ran_dry = True
-            signal_here(trace.run_id, "stop")
+        if isinstance(event, events.CallStarted | events.CallEnded) and self.spent > self.cap:
+            call = trace.calls[event.call]
+            # A verdict may well end the run. If it does not, the call after it is halted as it starts.
+            if not call.reused and (isinstance(event, events.CallStarted) or call.kind != "judge"):
+                self.ran_dry = True
+                signal_here(trace.run_id, "stop")
 
     def _likely(self, variant: int) -> float:
         return (

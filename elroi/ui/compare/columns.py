@@ -30,6 +30,7 @@ _BADGES: dict[Outcome, tuple[str, Tone, str]] = {
 class Column:
     variant: int
     name: str
+    models: str
     run_id: str
     trace: Trace | None
     """None before the run starts, and once it is deleted."""
@@ -51,7 +52,8 @@ def column_html(column: Column, *, may_mark: bool) -> str:
     return (
         f'<article class="cmp-column" style="--agent:{look.colour(column.variant)}" data-key="{column.run_id}"'
         f' data-outcome="{trial.outcome if trial else ""}"><header>{look.variant_html(column.variant, column.name)}'
-        f"{badge}</header><div>{_figures(trace, trial)}</div><section><h5>Plan</h5>{_plan(column)}</section>"
+        f"{badge}{_muted(column.models)}</header><div>{_figures(trace, trial)}</div>"
+        f"<section><h5>Plan</h5>{_plan(column)}</section>"
         f"<section>{_answer(column)}</section><footer>{marks}{link}</footer></article>"
     )
 
@@ -87,7 +89,7 @@ def _plan(column: Column) -> str:
         )
     if not trace.root.agent.is_manager or (attempt and attempt.plan is not None):
         return _muted(f"{trace.root.agent.name} answers alone.")
-    return _muted("Planning…" if trace.live else "There is no plan.")
+    return _muted({"queued": "Not started.", "running": "Planning…"}.get(trace.status, "There is no plan."))
 
 
 def _step(step: Execution) -> str:

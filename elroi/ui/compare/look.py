@@ -69,7 +69,8 @@ def table_html(table: Table, names: list[str], kind: str) -> str:
 
     def cell(title: str, figure: Figure) -> str:
         if title in ("Variant", "Against"):
-            return f"<th>{variant_html(names.index(figure.value), figure.value)}</th>"
+            note = f"<small>{escape(figure.note)}</small>"
+            return f"<th>{variant_html(names.index(figure.value), figure.value)}{note}</th>"
         return f"<td>{figure_html(figure)}</td>"
 
     head = "".join(f"<th>{escape(title)}</th>" for title in table.header)

@@ -56,6 +56,7 @@ def _header(result: Comparison, *, in_case: bool) -> None:
     experiment, design = result.experiment, result.design
     counts = ((len(result.names), "variant"), (len(result.cases), "case"), (design.trials, "trial"))
     facts = [" × ".join(units.plural(*count) for count in counts), f"judged by {result.judge or 'nobody'}"]
+    facts += [f"judging again cost {units.cost(result.judging_cost)}"] * (result.judging_cost is not None)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Results" if in_case else "Back", icon=":material/arrow_back:", key="compare.back"):
             if in_case:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from elroi import markup
 from elroi.analysis.comparison.result import Comparison
+from elroi.analysis.comparison.tables import name_figure
 from elroi.errors import NotFoundError
 from elroi.service import runs
 from elroi.service.experiments import control, reading
@@ -103,7 +104,8 @@ def _columns(result: Comparison, case: int, repeat: int) -> list[Column]:
         trial, text = finished.get(run_id, (None, None))
         if trial and text:
             text = replace(text, reason=result.why_failed(trial, text.reason))
-        columns.append(Column(variant, result.names[variant], run_id, trace, trial, text))
+        name = name_figure(result.design.variants[variant])
+        columns.append(Column(variant, name.value, name.note, run_id, trace, trial, text))
     return columns
 
 

@@ -1,0 +1,82 @@
+"""An experiment of 4 variants × 25 cases × 3 trials, against the ideal time for its concurrency limit.
+
+A run is four calls in a row: a plan, a step, the answer and a verdict. Ideally, a run starts the instant that
+another ends and takes its calls' time and nothing more. Each size runs in a process of its own, for its peak.
+"""
+
+import json
+import math
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from benchmarks.server import MODEL, Behaviour, model_server
+from benchmarks.workload import PROMPT, write_squad
+
+VARIANTS, CASES, TRIALS = 4, 25, 3
+CALLS_A_RUN = 4
+CALL_SECONDS = 0.2
+
+
+def measure(cases: int, concurrency: int) -> dict[str, float]:
+    """From the start to the verdict. Imports are timed apart, since they do not grow with the experiment."""
+    began = time.perf_counter()
+    import scipy.special  # noqa: F401
+
+    from elroi.models.hub import open_models
+    from elroi.service.experiments import control, designing, reading
+    from elroi.squad.cases import Case
+    from elroi.squad.loader import load_squad
+
+    squad, hub = load_squad(write_squad(Path(os.environ["ELROI_HOME"]), judged=True)), open_models()
+    hub.warm([f"openai/{MODEL}"])
+    contestants = [designing.with_model(squad, f"openai/{MODEL}")] * VARIANTS
+    prompts = [Case(prompt=f"{number}. {PROMPT}") for number in range(cases)]
+    ready, cpu = time.perf_counter(), time.process_time()
+
+    work = control.start(
+        designing.design(squad, contestants, prompts, hub, trials=TRIALS), prompts, concurrency=concurrency
+    )
+    work.wait()
+    result = reading.load(work.id)
+    if result.verdict.call is None or any(summary.passed != cases * TRIALS for summary in result.summaries):
+        raise SystemExit(f"Not every run passed. {result.experiment.note}")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {
+        "imports": ready - began,
+        "seconds": time.perf_counter() - ready,
+        "cpu": time.process_time() - cpu,
+        "peak": peak,
+    }
+
+
+@click.command(help=__doc__)
+@click.option("--concurrency", default=8, show_default=True, help="The most runs at once.")
+@click.option("--cases", multiple=True, type=int, default=[CASES, 4 * CASES], show_default=True)
+@click.option("--child", is_flag=True, hidden=True)
+def main(concurrency: int, cases: tuple[int, ...], child: bool) -> None:
+    if child:
+        print(json.dumps(measure(cases[0], concurrency)))
+        return
+    print("| cases | runs | ideal, s | took, s | over ideal | CPU a run, ms | imports, s | peak MiB |")
+    print("|---" * 8 + "|")
+    for size in cases:
+        command = [sys.executable, "-m", "benchmarks.compare", "--child", f"--cases={size}"]
+        with model_server(Behaviour(seconds=CALL_SECONDS, steps=1)) as env:
+            found = json.loads(subprocess.check_output([*command, f"--concurrency={concurrency}"], env=env))
+        runs = VARIANTS * size * TRIALS
+        ideal = math.ceil(runs / concurrency) * CALLS_A_RUN * CALL_SECONDS
+        print(
+            f"| {size} | {runs:,} | {ideal:.1f} | {found['seconds']:.1f} | {found['seconds'] / ideal:.2f} "
+            f"| {found['cpu'] / runs * 1000:.0f} | {found['imports']:.1f} | {found['peak']:.0f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+import threading
+
+from elroi.service import runs
+from elroi.service.experiments import control, reading
+from elroi.squad.cases import Case, read_cases
+from elroi.squad.library import open_library
+from elroi.store.database import open_database
+from elroi.store.deleting import delete_runs
+from tests.support.browser import page_text
+from tests.support.experiments import begin, graded, result_of, write_team
+from tests.support.loopback import Say
+
+
+def finished(server, app):
+    server.wait_until(lambda: not reading.recent()[0].live)
+    return app.run()
+
+
+def test_a_quick_look_with_no_key_shows_labelled_columns_and_is_listed(app_test, server):
+    app = app_test("compare")
+    assert "2 runs, all simulated" in page_text(app)
+
+    text = page_text(finished(server, app.button(key="compare.quick.start").click().run()))
+
+    assert "Simulated" in text
+    assert text.count("Passed") == 2
+    assert all(word in text for word in ("Conhecedor de casa", "Kerouac", "Attempts", "How the runs differ"))
+    assert "Quick look Done Simulated 2 of 2" in page_text(app_test("compare", view="history"))
+
+
+def test_the_form_shows_the_size_and_the_warning_and_refuses_a_cap_that_it_cannot_keep(app_test, server):
+    server.use("openai")
+    write_team()
+    app = app_test("compare", view="experiment")
+    app.multiselect(key="compare.agent_models.team").set_value(["fast"])
+    app.selectbox(key="compare.judge").set_value("fast")
+    text = page_text(app.checkbox(key="compare.alone").check().run())
+
+    assert "Lead alone Team boss=fast 3 variants × 3 cases × 1 trial = 9 runs, at roughly $" in text
+    assert "is also a contestant" in text
+
+    app.selectbox(key="compare.judge").set_value(None)
+    assert "cap cannot be kept" in page_text(app.number_input(key="compare.cap").set_value(1.0).run())
+    assert "compare.start" not in [button.key for button in app.button]
+
+
+def test_an_experiment_is_stopped_resumed_judged_again_and_deleted_on_the_page(app_test, server):
+    gate = threading.Event()
+    server.use("openai").respond(lambda request: Say(hold=gate) if request.kind == "text" else None)
+    app = app_test("compare", experiment=begin().id)
+    assert "0 of 6 runs" in page_text(app)
+
+    assert "Stopped" in page_text(finished(server, app.button(key="compare.stop").click().run()))
+    server.respond(graded(weak=40))
+    text = page_text(finished(server, app.button(key="compare.resume").click().run()))
+    assert "openai/good is better than openai/weak" in text
+    assert len(app.get("plotly_chart")) == 2
+
+    server.respond(graded())
+    app.selectbox(key="compare.new_judge").set_value("strong").run()
+    text = page_text(finished(server, app.button(key="compare.rejudge").click().run()))
+    assert "too close to call" in text
+    assert "judging again cost $" in text
+    assert "is better than" in page_text(
+        app.selectbox(key="compare.scores_by").set_value("openai/judge").run()
+    )
+
+    assert "Nothing has been compared yet" in page_text(app.button(key="compare.delete").click().run())
+
+
+def test_a_cell_keeps_its_answer_once_its_run_is_deleted_and_odd_addresses_do_no_harm(app_test, server):
+    server.use("openai").respond(graded())
+    result = result_of(begin(cases=[Case(prompt="<b>R$50</b>")]))
+    control.mark(result.trials[0].run_id, False)
+    delete_runs(open_database(), [result.trials[0].run_id])
+    experiment = result.experiment.id
+
+    cell = page_text(app_test("compare", experiment=experiment, case="1", trial="9", variant="²"))
+    overview = page_text(app_test("compare", experiment=experiment, case="-1", judge="nobody"))
+
+    assert all(text in cell for text in ("<b>R$50</b>", "This run has been deleted.", "Signed kaew."))
+    assert "agrees with you on 0 of 1 marked answer (0%). It passed 1 that you found bad" in overview
+    assert "There is no such experiment" in page_text(app_test("compare", experiment="%"))
+
+
+def test_a_view_only_audience_can_read_and_change_nothing(app_test, monkeypatch):
+    experiment = result_of(begin(["fast", "strong"], 1)).experiment.id
+    monkeypatch.setenv("ELROI_UI_VIEW_ONLY", "1")
+
+    app = app_test("compare", experiment=experiment, case="1")
+
+    assert [button.key for button in app.button] == ["compare.back"]
+    assert "Open the run" in page_text(app)
+    assert "Good" not in page_text(app)
+    assert not app_test("compare", view="experiment").button
+    assert not app_test("compare", view="cases").button
+
+
+def test_a_run_becomes_a_case_in_one_click_and_only_once(app_test):
+    folder = write_team()
+    run_id = runs.start(open_library().load("team"), "Quem nasceu em 12/03?").wait(60).run_id
+    app = app_test("runs", run=run_id)
+
+    for _ in range(2):
+        app.button(key="compare.make_case").click().run()
+
+    assert [case.prompt for case in read_cases(folder / "cases.yaml")][2:] == [
+        "Three?",
+        "Quem nasceu em 12/03?",
+    ]
+    assert app.toast[-1].value == "This prompt is a case already."
+
+
+def upload(app, name, data):
+    app.file_uploader[0].set_value((name, data, "text/plain")).run()
+    return app
+
+
+def press(app, label):
+    return next(button for button in app.button if button.label.startswith(label)).click().run()
+
+
+def test_uploaded_cases_join_the_table_and_saving_keeps_every_check(app_test):
+    file = write_team(cases="- {prompt: One?, checks: [{regex: '\\d+: x'}, {max_words: 5}]}\n") / "cases.yaml"
+    before = read_cases(file)
+    app = app_test("compare", view="cases")
+    assert "bad.json" in page_text(upload(app, "bad.json", b"[{"))
+
+    press(upload(app, "casos.csv", "Pergunta;contains\nQuando é?;2014\n".encode("utf-16")), "Add 1 case")
+    assert ("2 cases, not saved" in page_text(app), read_cases(file)) == (True, before)
+    press(app, "Save")
+
+    assert read_cases(file) == [*before, Case(prompt="Quando é?", checks=[{"contains": "2014"}])]
+    assert "2 cases, saved" in page_text(app)
+
+
+def test_saving_never_overwrites_cases_that_changed_meanwhile(app_test):
+    file = write_team() / "cases.yaml"
+    app = press(upload(app_test("compare", view="cases"), "more.txt", b"Four?\n"), "Replace")
+    file.write_text("- Theirs?\n")
+
+    assert "has changed since you began" in page_text(press(app, "Save"))
+    assert file.read_text() == "- Theirs?\n"
+    assert "1 case, saved" in page_text(press(app, "Discard"))
