@@ -27,7 +27,7 @@ from elroi.ui.door import Door
 from elroi.ui.run import feed
 from elroi.ui.run.panels import FEED_PATH
 
-_SHUTDOWN_SECONDS = 3
+_SHUTDOWN_SECONDS = 10
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"]
 
 

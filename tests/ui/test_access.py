@@ -12,6 +12,7 @@ from starlette.websockets import WebSocketDisconnect
 
 from elroi.cli.main import elroi
 from elroi.ui import access, door
+from tests.support.browser import ROOT, free_port
 
 PASSWORD = "pão de queijo"
 
@@ -117,11 +118,16 @@ def test_the_command_refuses_to_listen_beyond_loopback_without_a_password():
 
 
 def test_importing_the_app_refuses_it_too():
-    from tests.support.browser import ROOT
-
     code = "from streamlit import config; config.set_option('server.address', '0.0.0.0'); import app"
     result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (result.returncode, "Set ELROI_UI_PASSWORD" in result.stderr) == (2, True)
+
+
+def test_bad_settings_end_the_command_before_it_listens(home):
+    home.mkdir()
+    (home / "config.yaml").write_text("providers: {ollama: {base_url: nowhere}}")
+    result = CliRunner().invoke(elroi, ["ui", "--port", str(free_port())])
+    assert (result.exit_code, "config.yaml" in result.stderr) == (2, True)
 
 
 def test_a_port_in_use_exits_with_a_cure():

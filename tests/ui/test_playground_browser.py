@@ -1,14 +1,15 @@
 """The main job, in Chromium."""
 
 import json
+import signal
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from elroi.store.database import open_database
-from elroi.store.listing import RunFilter, count_runs
-from tests.support.browser import send_prompt, wait_for_run
+from elroi.store.listing import RunFilter, count_runs, list_runs
+from tests.support.browser import PATIENCE_SECONDS, send_prompt, wait_for_run
 from tests.support.loopback import Say, plan
 
 pytestmark = pytest.mark.browser
@@ -52,7 +53,11 @@ def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start
     expect(sign_in(link).get_by_test_id("stCode")).to_contain_text('"agent_id": "buscador"')
 
 
-def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app, chromium, server, tmp_path):
+def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(
+    start_app, chromium, server, configure, tmp_path
+):
+    # A held stream must not count as stalled, however long a busy machine takes to click around.
+    configure("timeouts: {stall: 600, first_token: 600}")
     agents = [{"name": "Lead", "description": "I lead.", "subagents": ["Aide"]}, {"name": "Aide"}]
     (tmp_path / "squads/desk").mkdir(parents=True)
     (tmp_path / "squads/desk/squad.yaml").write_text(json.dumps({"agents": agents, "examples": [AWKWARD]}))
@@ -72,7 +77,8 @@ def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app,
         return Say("Half way there", hold=go_on, after=2) if request.user.endswith("Task two") else "Fine."
 
     server.use("openai").respond(respond)
-    page = chromium.open(start_app().url)
+    app = start_app()
+    page = chromium.open(app.url)
     page.get_by_role("button", name="R$50 e R$ 30").click()
     second_step = page.locator("[data-step=s2][data-status=running]")
     expect(second_step).to_contain_text("Half way")
@@ -113,3 +119,10 @@ def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(start_app,
     assert count_runs(open_database(), RunFilter()) == 3
 
     assert any(page.evaluate(FALLS_SILENT) for _ in range(4))
+
+    send_prompt(page, "Other tab")
+    wait_for_run(page, "running")
+    app.process.send_signal(signal.SIGINT)
+    assert app.process.wait(PATIENCE_SECONDS) == 0
+    assert list_runs(open_database())[0].status == "cancelled"
+    assert "Traceback" not in app.log
