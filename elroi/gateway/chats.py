@@ -5,12 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from elroi.engine.spec import Conversation, Turn
+from elroi.engine.spec import Turn
 from elroi.errors import InputError
 from elroi.gateway.definitions import SIMULATED_LABEL
 from elroi.gateway.options import Text
-from elroi.service.conversations import MAX_CHARACTERS, MAX_TURNS, RULE
-from elroi.text import excerpt
 
 
 class TextPart(BaseModel):
@@ -75,24 +73,3 @@ def read_chat(messages: Sequence[ChatMessage]) -> tuple[str, list[Turn]]:
     if not asked:
         raise InputError("There is nothing to answer. End `messages` with one from the user that holds text.")
     return "\n\n".join((*instructions, *asked)), turns
-
-
-def conversation_of(turns: Sequence[Turn], thread: str) -> Conversation | None:
-    """By the rule of every follow-up: the oldest turns go, and the latest stays, cut if it must be."""
-    if not turns:
-        return None
-    kept: list[Turn] = []
-    room = MAX_CHARACTERS
-    for turn in reversed(turns[-MAX_TURNS:]):
-        room -= len(turn.request) + len(turn.answer)
-        if room < 0:
-            break
-        kept.insert(0, turn)
-    if not kept:
-        request, answer = (
-            excerpt(text, MAX_CHARACTERS // 2) for text in (turns[-1].request, turns[-1].answer)
-        )
-        kept = [Turn(run_id="", request=request, answer=answer)]
-    return Conversation(
-        thread=thread, previous="", turns=tuple(kept), omitted=len(turns) - len(kept), rule=RULE
-    )

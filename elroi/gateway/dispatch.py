@@ -1,4 +1,4 @@
-"""Admits runs: no more than a set number at once, and one for each idempotency key."""
+"""Admits runs: no more than a set number at once for each tenant, and one for each idempotency key."""
 
 import asyncio
 import hashlib
@@ -15,6 +15,7 @@ from uuid import UUID, uuid4, uuid5
 from elroi.engine.events import RunStatus
 from elroi.engine.trace import Trace
 from elroi.errors import InputError, NotFoundError, SettingsError
+from elroi.gateway.failures import log
 from elroi.gateway.replies import RefusalError
 from elroi.service.handles import RunHandle, attach
 from elroi.service.jobs import runs_here
@@ -22,6 +23,7 @@ from elroi.service.resuming import resume
 from elroi.service.runs import load
 from elroi.store.database import open_database
 from elroi.store.writing import RunExistsError
+from elroi.units import plural
 
 RETRY_SOON = {"Retry-After": "2"}
 
@@ -49,7 +51,8 @@ class Order:
 class Dispatcher:
     def __init__(self, max_runs: int) -> None:
         self._max_runs = max_runs
-        self._places = threading.Semaphore(max_runs)
+        # By tenant, so that no tenant can shut another out.
+        self._places: dict[str, threading.Semaphore] = {}
         self._live: dict[str, RunHandle] = {}
         self._waits: set[asyncio.Task[Trace]] = set()
         self.closed = False
@@ -75,6 +78,10 @@ class Dispatcher:
     async def close(self, grace: float, hurried: Callable[[], bool]) -> None:
         """Give this process's runs time to end, and then stop them. Runs on workers go on."""
         deadline = time.monotonic() + grace
+        if here := self._here():
+            log.warning(
+                "Waiting up to %.0f s for %s. Ctrl-C stops the wait.", grace, plural(len(here), "run")
+            )
         while self._live and time.monotonic() < deadline and not hurried():
             if not self._waits and not self._here():
                 break
@@ -97,7 +104,7 @@ class Dispatcher:
             with suppress(NotFoundError):
                 return self._again(load(run_id, order.tenant))
         try:
-            return self._in_a_place(partial(order.start, run_id)), "queued"
+            return self._in_a_place(order.tenant, partial(order.start, run_id)), "queued"
         except RunExistsError as taken:
             if taken.run_id == run_id:
                 return self._again(load(run_id, order.tenant))
@@ -108,7 +115,7 @@ class Dispatcher:
         """A run whose gateway died goes on from its last finished call."""
         if trace.status == "interrupted":
             try:
-                return self._in_a_place(partial(resume, trace.run_id)), "queued"
+                return self._in_a_place(trace.spec.tenant, partial(resume, trace.run_id)), "queued"
             except SettingsError:
                 raise
             except InputError:
@@ -117,22 +124,24 @@ class Dispatcher:
         own = self._live.get(trace.run_id)
         return own or attach(open_database(), trace.run_id), trace.status
 
-    def _in_a_place(self, start: Callable[[], RunHandle]) -> RunHandle:
-        if not self._places.acquire(blocking=False):
+    def _in_a_place(self, tenant: str, start: Callable[[], RunHandle]) -> RunHandle:
+        places = self._places.setdefault(tenant, threading.Semaphore(self._max_runs))
+        if not places.acquire(blocking=False):
             message = (
-                f"The gateway is at its limit of {self._max_runs} runs in flight or waiting. "
-                "Try again shortly, or raise --max-runs."
+                f"This tenant is at the limit of {plural(self._max_runs, 'run')} in flight or waiting. "
+                "Try again shortly, or raise the gateway's --max-runs."
             )
             raise RefusalError(429, "too_many_runs", message, headers=RETRY_SOON)
         try:
             handle = start()
         except BaseException:
-            self._places.release()
+            places.release()
             raise
-        self._live[handle.id] = handle
-        handle.future.add_done_callback(lambda _: self._leave(handle.id))
-        return handle
 
-    def _leave(self, run_id: str) -> None:
-        self._live.pop(run_id, None)
-        self._places.release()
+        def leave(_: object) -> None:
+            self._live.pop(handle.id, None)
+            places.release()
+
+        self._live[handle.id] = handle
+        handle.future.add_done_callback(leave)
+        return handle

@@ -64,6 +64,7 @@ def test_past_the_limit_of_runs_the_answer_is_429_until_one_ends(start_gateway, 
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
     assert "limit of 2 runs" in refused.json()["error"]["message"]
     assert gateway.run(wait=False, key="a").json()["request_id"] == first
+    assert gateway.run(wait=False, tenant="rival").status_code == 202
     hold.set()
     assert [gateway.run(key=key).json()["request_id"] for key in "ab"] == [first, second]
     assert gateway.run(key="c").status_code == 200

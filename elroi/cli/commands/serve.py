@@ -1,11 +1,11 @@
-import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from elroi.cli.console import say
-from elroi.cli.options import squads_option
+from elroi.cli.options import squads_option, use_queue
 
 
 @click.command()
@@ -19,7 +19,7 @@ from elroi.cli.options import squads_option
     type=click.IntRange(1),
     default=200,
     show_default=True,
-    help="Past this many runs in flight or waiting, answer 429.",
+    help="Answer 429 to a tenant with this many runs in flight or waiting.",
 )
 @click.option("--queue", is_flag=True, help="Leave the runs to `elroi worker`.")
 def command(port: int, host: str, squads: Path | None, max_runs: int, queue: bool) -> None:
@@ -29,31 +29,33 @@ def command(port: int, host: str, squads: Path | None, max_runs: int, queue: boo
     """
     import logging
 
-    from elroi import settings
     from elroi.gateway.server import Gateway, address_of, listen
     from elroi.gateway.tokens import load_secret, weakness
     from elroi.squad.library import open_library
     from elroi.store.database import open_database
+    from elroi.team.queue import queue_is_on
     from elroi.units import plural
 
-    if queue:
-        os.environ["ELROI_QUEUE"] = "1"
     library, secret = open_library(squads), load_secret()
     open_database()
     if warning := weakness(secret):
         say(warning)
-    if settings.environment().get("ELROI_QUEUE") != "1":
+    if queue or queue_is_on():
+        use_queue()
+    else:
         _prepare_models()
     entries = library.entries()
     for entry in entries:
         if entry.squad is None:
             say(f"Warning: the squad {entry.id} cannot run. `elroi validate {entry.path}` says why.")
     gateway = Gateway(library, secret, max_runs)
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("uvicorn.access").setLevel(logging.INFO)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("uvicorn.access").setLevel(logging.INFO)
         ready = plural(sum(entry.squad is not None for entry in entries), "squad")
         say(f"Serving {ready} from {library.folder} at {address_of(listener)} (see /docs). Ctrl-C ends it.")
+        # Once it has wound down, uvicorn raises the signal again, which would skip the exit handlers.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         gateway.run([listener])
 
 

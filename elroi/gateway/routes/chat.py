@@ -14,7 +14,7 @@ from elroi.engine.spec import RunSpec
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Trace
 from elroi.errors import ElroiError
-from elroi.gateway.chats import ChatRequest, conversation_of, read_chat
+from elroi.gateway.chats import ChatRequest, read_chat
 from elroi.gateway.definitions import answer_text
 from elroi.gateway.dispatch import Dispatcher, Order
 from elroi.gateway.failures import refusal_for
@@ -28,6 +28,7 @@ from elroi.gateway.replies import (
     event_data,
 )
 from elroi.gateway.routes.context import Call, IdempotencyKey, require_size, run_headers, unanswered
+from elroi.service.conversations import trimmed
 from elroi.service.handles import RunHandle
 from elroi.service.launching import launch
 from elroi.service.runs import checked_text
@@ -105,7 +106,7 @@ async def chat_completion(body: ChatRequest, call: Call, key: IdempotencyKey = N
             squad=fill_variables(squad, {}),
             squad_version=squad.version,
             prompt=checked_text(prompt, "The message"),
-            conversation=conversation_of(turns, thread=run_id),
+            conversation=trimmed(turns, thread=run_id) if turns else None,
             origin="gateway",
             tenant=call.tenant,
         )
