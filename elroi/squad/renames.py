@@ -16,15 +16,10 @@ def renamed(old: Squad, new: Squad) -> dict[str, str]:
     """The new id for each spelling that lapsed: an agent kept its place, and its id, name or persona."""
     found: dict[str, str] = {}
     for before, after in zip(old.agents, new.agents, strict=False):
-        is_same = (
-            before.id == after.id or before.name == after.name or before.description == after.description
-        )
-        if before.id == after.id or (
-            is_same and not old.find_agent(after.id) and not new.find_agent(before.id)
-        ):
+        is_alike = before.name == after.name or before.description == after.description
+        has_moved = any(a.id == after.id for a in old.agents) or any(a.id == before.id for a in new.agents)
+        if before.id == after.id or (is_alike and not has_moved):
             found |= {fold(name): after.id for name in (before.id, before.name) if not new.find_agent(name)}
-        elif before.name == after.name and not new.find_agent(before.id):
-            found[fold(before.id)] = after.id
     return found
 
 

@@ -21,13 +21,13 @@ def agent_form(bench: Workbench, squad: Squad) -> None:
             agent_picker(bench, squad, "form.agent", label_visibility="collapsed")
         _add_agent(bench, squad)
         if len(squad.agents) > 1:
-            arguments = (form_edits.remove_agent, chosen_agent(bench, squad).id)
+            agent_id = chosen_agent(bench, squad).id
             st.button(
                 "Remove",
                 icon=":material/person_remove:",
-                key=bench.key(f"remove.{arguments[1]}"),
+                key=bench.key(f"remove.{agent_id}"),
                 on_click=bench.change,
-                args=arguments,
+                args=(form_edits.remove_agent, agent_id),
             )
     if squad.agents:
         _fields(bench, squad, chosen_agent(bench, squad))
