@@ -155,6 +155,13 @@ def _fields(owner: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def describe_diff(diff: RunDiff) -> dict[str, Any]:
     """What `elroi diff --json` prints."""
     first = diff.divergence
+    written = {(stage.output.a, stage.output.b): index for index, stage in enumerate(diff.stages)}
+
+    def segment(text: TextDiff) -> dict[str, Any]:
+        # An output stands in every later context: spelling each copy out could take a hundred megabytes.
+        index = written.get((text.a, text.b))
+        return _text(text) if index is None else {"label": text.label, "changed": True, "as_in_stage": index}
+
     return {
         "a": _run(diff.a),
         "b": _run(diff.b),
@@ -168,7 +175,7 @@ def describe_diff(diff: RunDiff) -> dict[str, Any]:
                 "a": _side(stage.a),
                 "b": _side(stage.b),
                 "output": _text(stage.output),
-                "context": [_text(segment) for segment in stage.context if segment.changed],
+                "context": [segment(each) for each in stage.context if each.changed],
             }
             for stage in diff.stages
         ],

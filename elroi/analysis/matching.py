@@ -15,10 +15,10 @@ Span = tuple[int, int]
 
 _LONGEST_PHRASE = 5000
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-_EMPHASIS = re.compile(r"(?<!\d)[*_]|[*_](?!\d)|~~|[`\[\]\\]")
+# The signs come first, which is far quicker to scan for. One between digits, as in 2*3, is no emphasis.
+_EMPHASIS = re.compile(r"[*_~`\[\]\\](?:(?<=[`\[\]\\])|(?<=~)~|(?<=[*_])(?:(?<!\d.)|(?!\d)))")
 _STRUCTURE = re.compile(
-    r"^[ \t>]*(?:#{1,6}|[-+•>]|\d{1,3}[.)])(?=\s)|\]\([^\s()]{0,2000}\)|\\[nt]|\\u[0-9a-fA-F]{4}",
-    re.MULTILINE,
+    r"\n[ \t>]*(?:#{1,6}|[-+•>]|\d{1,3}[.)])(?=\s)|\]\([^\s()]{0,2000}\)|\\[nt]|\\u[0-9a-fA-F]{4}"
 )
 _CLAIM = re.compile(rf"\d+(?:[.,/:-]\d+)*%?|[^\W\d_{UNSPACED}]+(?:[ '’-][^\W\d_{UNSPACED}]+)*")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])\W*\Z")
@@ -124,7 +124,8 @@ def without_lines(text: str, spans: Iterable[Span]) -> str:
 def _readings(text: str) -> set[str]:
     """The text with its signs blanked in place. There are two readings, since a link's address or a number
     that starts a line may be noise, or may be the very thing that is looked for."""
-    return {_EMPHASIS.sub(_blank, reading) for reading in {text, _STRUCTURE.sub(_unstructured, text)}}
+    bare = _STRUCTURE.sub(_unstructured, "\n" + text)[1:]
+    return {_EMPHASIS.sub(_blank, reading) for reading in {text, bare}}
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -135,7 +136,7 @@ def _unstructured(match: re.Match[str]) -> str:
     # Plans and many tool results are JSON, with escapes.
     if match[0].startswith("\\"):
         return (chr(int(match[0][2:], 16)) if match[0][1] == "u" else " ").ljust(len(match[0]), "\0")
-    return _blank(match)
+    return "\n".ljust(len(match[0]), "\0") if match[0].startswith("\n") else _blank(match)
 
 
 def _pattern(folded: str) -> str:

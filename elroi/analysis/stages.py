@@ -65,7 +65,8 @@ class Stage:
             return f"Step {execution.id} ({execution.agent.name})"
         if self.kind == "verdict":
             return f"Verdict on {execution.id or 'the answer'}"
-        return f"{self.kind.capitalize()} of {f'{execution.id} ' * bool(execution.id)}{execution.agent.name}"
+        step = f" (step {execution.id})" if execution.id else ""
+        return f"{self.kind.capitalize()} of {execution.agent.name}{step}"
 
     @property
     def output(self) -> TextDiff:

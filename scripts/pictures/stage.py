@@ -19,6 +19,9 @@ from tests.support.browser import App, Browser, find_chromium
 ROOT = Path(__file__).parents[2]
 IMAGES = ROOT / "docs" / "images"
 
+# Past this, a picture is saved in 256 colours.
+_LARGEST_BYTES = 150 * 1024
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -74,6 +77,10 @@ def shoot(page: Page, name: str, *, top: int = 0, bottom: int | None = None) -> 
     picture = picture.crop((0, top, picture.width, bottom or picture.height))
     path = IMAGES / f"{name}.png"
     path.parent.mkdir(exist_ok=True)
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path, optimize=True)
+    picture.save(path, optimize=True)
+    if path.stat().st_size > _LARGEST_BYTES:
+        picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE).save(
+            path, optimize=True
+        )
     print(f"{path.relative_to(ROOT)}: {path.stat().st_size // 1024} KB")
     return path

@@ -1,6 +1,6 @@
 """Plays the tutorial in Chromium and saves its pictures: `python -m scripts.pictures.tutorial`."""
 
-from playwright.sync_api import Page
+from playwright.sync_api import Page, expect
 
 from scripts.pictures.stage import shoot, stage
 from tests.support.browser import wait_for_run
@@ -24,7 +24,7 @@ def main() -> None:
         page = app.open(size=(1280, 960))
         press(page, STORY)
         wait_for_run(page)
-        shoot(page, "tutorial-run", bottom=870)
+        shoot(page, "tutorial-run", bottom=748)
 
         press(page, "Blame", "tab")
         press(page, "Albert Einstein")
@@ -46,10 +46,11 @@ def main() -> None:
         press(page, "Blame", "tab")
         press(page, "Try this call")
         persona = page.get_by_label("Persona", exact=True)
+        expect(persona).not_to_have_value("")
         persona.fill(f"{persona.input_value().strip()}\n{STRICTER}")
         press(page, "Run the call")
         page.get_by_role("button", name="Save this persona").wait_for()
-        below_tabs(page, "tutorial-try", 420)
+        below_tabs(page, "tutorial-try", 445)
 
         page = app.open(size=(1280, 960))
         press(page, "Options")

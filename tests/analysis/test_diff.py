@@ -81,11 +81,11 @@ def test_a_fork_diverges_at_its_step_and_counts_only_its_own_calls(crew):
     ]
     assert [stage["b"]["reused"] for stage in described["stages"]] == [True, True, False, False, False, False]
     assert described["stages"][3]["context"] == [
-        {
-            "label": "Output of s2 (B)",
-            "changed": True,
-            "pieces": [{"kind": "same", "text": "Kerouac"}, {"kind": "removed", "text": " and Einstein"}],
-        }
+        {"label": "Output of s2 (B)", "changed": True, "as_in_stage": 2}
+    ]
+    assert described["stages"][2]["output"]["pieces"] == [
+        {"kind": "same", "text": "Kerouac"},
+        {"kind": "removed", "text": " and Einstein"},
     ]
 
 

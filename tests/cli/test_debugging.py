@@ -34,7 +34,7 @@ def test_the_story_on_the_command_line(story):
     blamed = printed("blame", story[:8], "einstein")
     assert (blamed["origin"]["step"], blamed["origin"]["agent"]) == ("s2", "buscador")
     assert [each["agent"] for each in blamed["path"]] == ["buscador", "escritor", "gerente"]
-    assert f"elroi fork {story[:8]} --step s2 --output" in call("blame", story, "einstein").stdout
+    assert f"elroi fork {story[:8]} --step s2 --output" in call("blame", story, "- Albert Einstein").stdout
 
     envelope = printed(
         "fork", story, "--step", "s2", "--output", "-", input="Jack Kerouac, não é?\r\n".encode("utf-16")

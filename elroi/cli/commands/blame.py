@@ -9,7 +9,13 @@ if TYPE_CHECKING:
     from elroi.analysis.blame import Blame
 
 
-@click.command()
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A line copied from a list, such as "- Einstein", is a phrase and not an option."""
+        return super().parse_args(ctx, [f" {each}" if each.startswith("- ") else each for each in args])
+
+
+@click.command(cls=_Command)
 @click.argument("run_id")
 @click.argument("text", type=options.TEXT)
 @options.json_option

@@ -54,6 +54,7 @@ def _proof(a: Trace, b: Trace) -> None:
     """Whether the phrase that was blamed is still in the answer."""
     phrase, answer = phrase_in(final_answer(a) or "", blame_tab.phrase()), final_answer(b)
     if phrase is None or answer is None:
+        style.note("Struck-out words are in the first run alone, and underlined words in the second alone.")
         return
     quoted = f"“{excerpt(blame_tab.phrase(), 60)}”"
     if phrase.spans(answer):

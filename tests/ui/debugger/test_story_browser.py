@@ -28,6 +28,7 @@ def test_einstein_is_blamed_on_the_buscador_and_gone_in_the_fork(start_app, chro
 
     page.get_by_role("button", name="Fork at s2 and fix it").click()
     output = page.get_by_label("New output")
+    expect(output).not_to_have_value("")
     output.fill(output.input_value().replace("- Albert Einstein, físico (1879)\n", ""))
     page.get_by_role("button", name="Run the fork").click()
 
