@@ -11,12 +11,17 @@ from elroi.units import plural
 
 @click.command()
 @click.argument("source", type=click.Path(path_type=Path))
-@click.argument("dest", type=click.Path(path_type=Path))
-def command(source: Path, dest: Path) -> None:
+@click.argument("dest", type=click.Path(path_type=Path), required=False)
+def command(source: Path, dest: Path | None) -> None:
     """Convert an AIOS squad, Markdown agents or a CrewAI crew to a native squad.
 
-    DEST is a new or empty folder. SOURCE stays as it is.
+    DEST is a new or empty folder. SOURCE stays as it is. A run's bundle needs no DEST, and is imported as
+    by `elroi import-run`.
     """
+    if source.suffix.lower() == ".json" and _imported_as_run(source, dest):
+        return
+    if dest is None:
+        raise click.UsageError("Missing argument 'DEST': the folder for the converted squad.")
     from elroi.squad.importers import import_squad
     from elroi.squad.importers.conversion import FORMAT_NAMES
 
@@ -30,3 +35,15 @@ def command(source: Path, dest: Path) -> None:
             show(f"  - {line}".replace(": warning: ", ": ", 1))
     values = "".join(f" --var {name}=…" for name in conversion.data.get("variables", ()))
     show(f'\nTry it: elroi run {shlex.quote(str(dest))} "your prompt"{values}')
+
+
+def _imported_as_run(source: Path, dest: Path | None) -> bool:
+    from elroi.sharing.importing import import_file, is_bundle
+    from elroi.store.database import open_database
+
+    if dest is not None and not is_bundle(source):
+        return False
+    show(import_file(open_database(), source).message)
+    if dest is not None:
+        show(f"A run goes into Elroi's database, so nothing was written to {dest}.")
+    return True

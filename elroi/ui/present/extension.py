@@ -1,0 +1,65 @@
+"""Adds Replay, Pin and Export to the run view."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from elroi.engine.trace import Trace
+from elroi.store import pins
+from elroi.store.database import open_database
+from elroi.ui import access, links
+from elroi.ui.run.extensions import Extension
+
+if TYPE_CHECKING:
+    from elroi.sharing.exports import Format
+
+_DOWNLOADS: tuple[tuple["Format", str, str], ...] = (
+    ("html", "Page to read (.html)", "It opens offline, and prints well."),
+    ("json", "Bundle (.json)", "Another Elroi can import, replay and fork it."),
+)
+
+
+def _replay(trace: Trace) -> None:
+    tip = "Play this run again in present mode. No model is called."
+    if st.button("Replay", key="run.replay", icon=":material/play_circle:", help=tip):
+        links.go("present", squad=trace.squad.id, run=trace.run_id, replay="1")
+
+
+def _pin(trace: Trace) -> None:
+    if access.view_only():
+        return
+    database = open_database()
+    pinned = any(pin.run_id == trace.run_id for pin in pins.playlist(database, trace.squad.id))
+    st.button(
+        "Unpin" if pinned else "Pin",
+        key="run.pin",
+        icon=":material/keep_off:" if pinned else ":material/keep:",
+        help="A pinned run is in the squad's playlist in present mode, and is never pruned.",
+        on_click=pins.unpin if pinned else pins.pin,
+        args=(database, trace.run_id),
+    )
+
+
+def _export(trace: Trace) -> None:
+    from elroi.sharing.exports import MIME, export_run, file_name
+
+    def data(form: "Format", contexts: bool) -> bytes:
+        return export_run(open_database(), trace.run_id, form, contexts=contexts).data
+
+    with st.popover("Export", icon=":material/download:", key="run.export"):
+        contexts = not st.checkbox("Leave out personas and contexts", key="run.export.bare")
+        for form, title, tip in _DOWNLOADS:
+            st.download_button(
+                title,
+                partial(data, form, contexts),
+                file_name(trace, form),
+                MIME[form],
+                key=f"run.export.{form}",
+                on_click="ignore",
+                width="stretch",
+            )
+            st.caption(tip)
+
+
+EXTENSION = Extension(actions=[_replay, _pin, _export])

@@ -1,0 +1,74 @@
+"""A stored run on stage, with the controls of a video player."""
+
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from elroi.ui import live
+from elroi.ui.present import stage
+from elroi.ui.present.player import SPEEDS, Player
+from elroi.ui.present.show import Show
+
+
+def replay(show: Show, player: Player) -> None:
+    """Starting or stopping redraws the page, since that is what sets the timer."""
+    was_playing = player.playing
+
+    def tick() -> None:
+        trace = player.frame()
+        if player.playing != was_playing:
+            st.rerun()
+        with stage.moment(show, trace):
+            pass
+        _controls(show, player)
+
+    st.fragment(tick, run_every=live.TICK_SECONDS if was_playing else None)()
+
+
+def _controls(show: Show, player: Player) -> None:
+    say = show.say
+    # What was meant is settled now: by the time that a click arrives, the replay may have ended.
+    word, icon, toggle = (
+        ("pause", "pause", player.pause) if player.playing else ("play", "play_arrow", player.play)
+    )
+    with st.container(horizontal=True, vertical_alignment="center", key="pr-bottom", gap="xsmall"):
+        st.button(say(word), key="present.play", icon=f":material/{icon}:", type="primary", on_click=toggle)
+        st.button(
+            say("step_back"), key="present.back", icon=":material/skip_previous:", on_click=player.step_back
+        )
+        st.button(say("step"), key="present.step", icon=":material/skip_next:", on_click=player.step)
+        _scrubber(show, player)
+        st.segmented_control(
+            say("speed"),
+            SPEEDS,
+            default=player.speed,
+            required=True,
+            format_func="{}×".format,
+            key=f"present.speed.{player.whole.run_id}",
+            label_visibility="collapsed",
+            on_change=lambda: player.set_speed(st.session_state[f"present.speed.{player.whole.run_id}"]),
+        )
+
+
+def _scrubber(show: Show, player: Player) -> None:
+    """Streamlit's own slider would be pulled from the presenter's hand by every tick."""
+
+    def moved() -> None:
+        share = st.session_state["present.scrubber"].get("seek")
+        if isinstance(share, int | float):
+            player.seek(share)
+
+    length = player.whole.t
+    data = {
+        "share": 1 if player.ended else player.t / max(length, 1),
+        "label": show.say("position"),
+        "clock": show.say.number(f"{player.t / 1000:.1f} / {length / 1000:.1f} s"),
+    }
+    mount = st.components.v2.component("elroi_scrubber", js=_script(), isolate_styles=False)
+    mount(key="present.scrubber", data=data, on_seek_change=moved)
+
+
+@cache
+def _script() -> str:
+    return Path(__file__).with_name("scrubber.js").read_text(encoding="utf-8")
