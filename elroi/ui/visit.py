@@ -10,6 +10,7 @@ from elroi.models.hub import Hub, open_models
 from elroi.redaction import remember_key
 from elroi.squad.library import Library, open_library
 from elroi.squad.schema import Squad
+from elroi.team.queue import queue_is_on
 
 _KEYS = "visit.keys"
 _SQUAD = "visit.squad"
@@ -41,6 +42,11 @@ def set_key(variable: str, key: str) -> None:
 
 def models() -> Hub:
     return open_models(keys())
+
+
+def simulated() -> bool:
+    """Whether this visit's runs are sure to be simulated. Workers have keys of their own."""
+    return models().simulated and not queue_is_on()
 
 
 def chosen_squad() -> str | None:

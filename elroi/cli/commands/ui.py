@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from elroi.cli.options import squads_option
+from elroi.cli.options import squads_option, use_queue
 from elroi.errors import SettingsError
 
 
@@ -30,7 +30,7 @@ def command(port: int, host: str, squads: Path | None, view_only: bool, queue: b
     if view_only:
         os.environ["ELROI_UI_VIEW_ONLY"] = "1"
     if queue:
-        os.environ["ELROI_QUEUE"] = "1"
+        use_queue()
 
     from elroi.ui.server import launch
 

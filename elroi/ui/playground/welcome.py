@@ -33,7 +33,7 @@ def welcome(squad: Squad, send: Callable[[str], None]) -> None:
                 on_click=send,
                 args=(example,),
             )
-        if visit.models().simulated:
+        if visit.simulated():
             _simulation_note()
 
 

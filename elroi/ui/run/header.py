@@ -1,10 +1,5 @@
 """What stands above a run's tabs: the request, the status, the totals and what went wrong."""
 
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-import streamlit as st
-
 from elroi import units
 from elroi.analysis import words
 from elroi.engine.breaker import MAX_ATTEMPTS
@@ -14,6 +9,7 @@ from elroi.engine.trace import Trace
 from elroi.markup import escape
 from elroi.palette import Tone
 from elroi.ui import parts
+from elroi.ui.history.look import when
 from elroi.ui.parts import Stat
 
 _LONGEST_REQUEST = 5000
@@ -37,7 +33,7 @@ def request_html(trace: Trace) -> str:
         badges += parts.badge_html(
             units.plural(len(warnings), "warning"), "warn", "warning", "\n".join(warnings)
         )
-    facts = words.dotted(trace.squad.name, _local_time(trace.created_at), f"run {trace.run_id[:8]}")
+    facts = words.dotted(trace.squad.name, when(trace.created_at), f"run {trace.run_id[:8]}")
     return (
         f'<div class="el-request">{escape(prompt)}</div><div class="el-row" data-run-status="{trace.status}">'
         f'{badges}<span class="el-muted">{escape(facts)}</span></div>'
@@ -77,12 +73,3 @@ def _stats(trace: Trace) -> list[Stat]:
         Stat("Time", units.duration(words.now(trace))),
         cost,
     ]
-
-
-def _local_time(at: float) -> str:
-    moment = datetime.fromtimestamp(at, UTC)
-    try:
-        moment = moment.astimezone(ZoneInfo(st.context.timezone or ""))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        moment = moment.astimezone()
-    return f"{moment.day} {moment:%b %Y, %H:%M}"

@@ -14,6 +14,7 @@ from elroi.models.routing import ROLES, ProviderInfo
 from elroi.palette import Tone
 from elroi.redaction import redact_error
 from elroi.service import background
+from elroi.team.queue import queue_is_on
 from elroi.ui import access, parts, visit
 from elroi.ui.settings.key_file import clean_key, save_key
 
@@ -27,7 +28,9 @@ _ROLE_USERS = {"fast": "subagents and the judge", "strong": "managers"}
 
 
 def providers(hub: Hub) -> None:
-    if hub.simulated:
+    if queue_is_on():
+        parts.notice("Each uses its own keys and aliases, not those below.", title="Runs go to workers.")
+    elif hub.simulated:
         parts.notice("Give a provider a key to run real models.", "warn", "Runs are simulated.")
     listed = hub.providers
     for start in range(0, len(listed), 2):
