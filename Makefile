@@ -31,6 +31,7 @@ pictures: $(VENV)/.has-dev
 
 generated: $(VENV)/.has-dev
 	$(BIN)/python -m scripts.generate
+	$(BIN)/python -m elroi.squad.reference
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Elroi needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

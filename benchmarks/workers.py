@@ -85,9 +85,8 @@ def delay(squad: Squad) -> None:
     queued_ms, direct_ms = (median(seconds) * 1000 for seconds in taken.values())
     added = queued_ms - direct_ms
     verdict = "met" if added < 250 else "MISSED"
-    print(
-        f"The queue adds {added:.0f} ms to a run of {direct_ms:.0f} ms, {queued_ms / direct_ms:.2f} × (goal: under 250 ms) {verdict}"
-    )
+    print(f"A queued run takes {queued_ms / direct_ms:.2f} × the {direct_ms:.0f} ms of one in process")
+    print(f"The queue adds {added:.0f} ms (goal: under 250) {verdict}")
 
 
 def writes(squad: Squad, runs: int = 20) -> None:

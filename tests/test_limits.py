@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from elroi.service.runs import load
-from tests.support.loopback import plan
+from tests.support.loopback import Say, plan
 
 ONE_AGENT = "name: One\nagents: [{name: a}]\n"
 ALIASES = "".join(f"x-{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(12))
@@ -50,12 +50,12 @@ def test_input_past_a_limit_is_refused_and_the_limit_named(tmp_path, squad, argu
     assert limit in done.stderr
 
 
-def test_a_plan_of_too_many_steps_runs_none_of_them(crew, tmp_path):
+def test_a_plan_of_too_many_steps_runs_none_of_them(server, tmp_path):
     (tmp_path / "squad.yaml").write_text("name: Two\nagents: [{name: boss, subagents: [a]}, {name: a}]\n")
-    crew.says(plan=plan(*(("a", f"Part {n}") for n in range(51))))
+    server.use("openai").respond(Say([plan(*(("a", f"Part {n}") for n in range(51))).text]))
 
     done = capped(*RUN)
 
     trace = load(json.loads(done.stdout)["request_id"])
-    assert (done.returncode, set(crew.asked)) == (1, {"plan"})
+    assert (done.returncode, {request.kind for request in server.requests}) == (1, {"plan"})
     assert "50" in trace.failure.message

@@ -22,6 +22,7 @@ _DEPENDS_ON = ("dependson", "dependencies", "depends", "deps", "needs", "require
 _PLAN_KEY = re.compile(r"""[{,]\s*+["']?(?:steps["']?\s*+:\s*+\[|agent["']\s*+:).*""", re.IGNORECASE)
 _STEPS_BEGIN = re.compile(r'"steps"\s*+:\s*+\[\s*+\{')
 _STEPS_OPEN = re.compile(r'\{\s*+"steps"\s*+:\s*+\[\s*+')
+_LIST_END = re.compile(r"\s*\]")
 _COMMA = re.compile(r"\s*+,\s*+")
 
 
@@ -55,10 +56,15 @@ def read_plan(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, ...]:
 
 
 def read_plan_so_far(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, ...]:
-    """The leading steps of a JSON plan that is still streaming, as `read_plan` will give them."""
+    """The leading steps of a JSON plan that is still streaming, as `read_plan` will give them.
+
+    It gives none once the list has closed: the whole plan is then a moment away, and may yet prove unusable.
+    """
     steps: list[PlanStep] = []
     with suppress(UnusableError, ValueError, RecursionError):
-        for entry in _leading_entries(without_reasoning(text)):
+        for entry, is_last in _leading_entries(without_reasoning(text)):
+            if is_last:
+                return ()
             # What a step that names no dependencies waits for is known only once the plan is whole.
             if steps and isinstance(entry, dict) and entry.keys().isdisjoint(_DEPENDS_ON):
                 break
@@ -69,15 +75,15 @@ def read_plan_so_far(text: str, subagents: Sequence[Agent]) -> tuple[PlanStep, .
     return ()
 
 
-def _leading_entries(text: str) -> Iterator[Any]:
+def _leading_entries(text: str) -> Iterator[tuple[Any, bool]]:
     start = JSON_START.search(text)
     opening = _STEPS_OPEN.match(text, start.start()) if start else None
     if opening is None:
         return
     position = opening.end()
-    for _ in range(MAX_PLAN_STEPS):
+    for count in range(MAX_PLAN_STEPS + 1):
         entry, position = DECODER.raw_decode(text, position)
-        yield entry
+        yield entry, count == MAX_PLAN_STEPS or bool(_LIST_END.match(text, position))
         if not (comma := _COMMA.match(text, position)):
             return
         position = comma.end()

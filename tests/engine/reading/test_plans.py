@@ -185,7 +185,8 @@ def test_a_streaming_plan_gives_each_step_once_it_is_whole_and_its_dependencies_
 
 def test_a_streaming_plan_stops_before_an_invalid_step():
     text = as_json(entry(), entry("s2", "Auditor"), entry("s3"))
-    assert [step.id for step in read_plan_so_far(text, AGENTS)] == ["s1"]
+    assert [step.id for step in read_plan_so_far(text.removesuffix("]}"), AGENTS)] == ["s1"]
+    assert read_plan_so_far(text, AGENTS) == ()
     assert read_plan_so_far("casa: When?\nbuscador: Who?\n", AGENTS) == ()
 
 
