@@ -17,7 +17,7 @@ from elroi.ui.run.graph import Node, graph_html
 # The list is sent again with every change, so it holds the start or the end of each output, not all of it.
 _LIST_CHARACTERS = 40_000
 _STEP_CHARACTERS = range(600, 4000)
-_STREAMED_CHARACTERS = 800
+_STREAMED_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
