@@ -14,10 +14,10 @@ from elroi.cli.console import say, show, show_json, show_table
 from elroi.cli.experiments import cases_of, follow, print_table, require_writable, write_file
 from elroi.cli.progress import SIMULATED
 from elroi.errors import InputError
-from elroi.models.hub import open_models
 from elroi.service.experiments import control, designing, reading
 from elroi.service.experiments.estimating import estimate
 from elroi.service.experiments.files import FORMATS
+from elroi.service.experiments.planning import planning_hub
 from elroi.service.runs import checked_text
 from elroi.squad.cases import Case
 from elroi.squad.history import versions_of
@@ -95,7 +95,7 @@ def _start(request: Request) -> None:
         raise InputError("Name a squad, as in `elroi compare SQUAD --model fast --model strong`.")
     if request.prompts and request.cases_file:
         raise InputError("Give either --prompt or --cases.")
-    squad, hub = resolve_squad(request.squad, request.squads), open_models()
+    squad, hub = resolve_squad(request.squad, request.squads), planning_hub()
     prompts = (checked_text(options.text_or_stdin(prompt), "The prompt") for prompt in request.prompts)
     contestants = _contestants(squad, request.squad, request)
     cases = [Case(prompt=p) for p in prompts] or cases_of(request.squad, request.squads, request.cases_file)

@@ -28,7 +28,7 @@ _REPORT_SECONDS = 2.0
 
 def _use_queue(context: click.Context, parameter: click.Parameter, value: bool) -> None:
     if value:
-        os.environ["ELROI_QUEUE"] = "1"
+        options.use_queue()
 
 
 def shared_options(command: F) -> F:
@@ -73,12 +73,12 @@ def follow(work: Work) -> None:
     """Report progress until the work ends. Ctrl-C stops it, and keeps what is done."""
     from elroi.service.experiments import control, reading
 
-    said = 0
+    said = (0, False)
     try:
         while not work.wait(_REPORT_SECONDS):
             progress = reading.progress(work.id)
-            if progress.done != said:
-                said = progress.done
+            if (progress.done, progress.stranded) != said:
+                said = (progress.done, progress.stranded)
                 # A closed pipe must not take the experiment down with it.
                 with suppress(OSError):
                     say(progress.sentence)

@@ -38,15 +38,15 @@ def graded(**scores):
 
 
 def designed(models=("openai/weak", "openai/good"), cases=3, squad=None, **options):
-    from elroi.models.hub import open_models
     from elroi.service.experiments import designing
+    from elroi.service.experiments.planning import planning_hub
     from elroi.squad.cases import Case
     from tests.support.teams import make_squad
 
     squad = squad or make_squad(["a"], GATE)
     cases = [Case(prompt=f"Question {n}?") for n in range(cases)] if isinstance(cases, int) else cases
     contestants = [designing.with_model(squad, each) if isinstance(each, str) else each for each in models]
-    return designing.design(squad, contestants, cases, open_models(), **options), cases
+    return designing.design(squad, contestants, cases, planning_hub(), **options), cases
 
 
 def begin(*arguments, concurrency=None, max_cost=None, **options):

@@ -136,6 +136,11 @@ class Comparison:
                     f"{name}: {plural(outages, 'run')} met a provider's outage ({', '.join(kinds).replace('_', ' ')}). "
                     "That counts against the pass rate, and says nothing of the answers."
                 )
+            if hidden := sum(t.first_score is None and t.score is not None for t in summary.trials):
+                found.append(
+                    f"{name}: in {plural(hidden, 'run')} the first answer failed a check and has no score, "
+                    "so the mean of the others flatters it."
+                )
             if not summary.counted:
                 found.append(
                     f"{name}: a provider gave no token counts, so its tokens and cost are estimates."

@@ -46,8 +46,8 @@ def command(
     """Run a squad's cases, and exit with 1 unless every run passes."""
     from elroi.analysis.comparison.exports import describe
     from elroi.analysis.comparison.junit import to_junit
-    from elroi.models.hub import open_models
     from elroi.service.experiments import control, designing, reading
+    from elroi.service.experiments.planning import planning_hub
     from elroi.squad.library import resolve_squad
 
     loaded, cases = resolve_squad(squad, squads), experiments.cases_of(squad, squads, cases_file)
@@ -55,7 +55,7 @@ def command(
         loaded,
         [designing.as_it_is(loaded, options.parse_models(models))],
         cases,
-        open_models(),
+        planning_hub(),
         kind="test",
         trials=1 if trials is None else trials,
         judge=judge,

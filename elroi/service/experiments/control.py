@@ -8,6 +8,7 @@ from elroi.errors import InputError
 from elroi.models.hub import Hub, open_models
 from elroi.service.experiments.designing import models_of, require_same_models, require_same_world
 from elroi.service.experiments.driving import Driver, Limits
+from elroi.service.experiments.planning import planning_hub
 from elroi.service.experiments.rejudging import Rejudging
 from elroi.service.experiments.work import Work
 from elroi.service.jobs import Keys
@@ -30,7 +31,7 @@ def start(
     keys: Keys = None,
 ) -> Work:
     """Raises, before anything is stored, if it cannot start."""
-    database, hub = open_database(), open_models(keys)
+    database, hub = open_database(), planning_hub(keys)
     limits = checked_limits(
         design, hub, DEFAULT_CONCURRENCY if concurrency is None else concurrency, max_cost
     )
@@ -46,7 +47,7 @@ def resume(
     name: str, *, concurrency: int | None = None, max_cost: float | None = None, keys: Keys = None
 ) -> Work:
     """Finished runs stay, and halted ones go on from their last call. A limit that is not given stays too."""
-    database, hub = open_database(), open_models(keys)
+    database, hub = open_database(), planning_hub(keys)
     experiment = experiments.find_experiment(database, name)
     design = experiments.load_design(database, experiment.id)
     require_same_models(design, hub)

@@ -8,6 +8,8 @@ from itertools import product
 from queue import Empty, SimpleQueue
 
 from elroi import units
+from elroi.engine.trace import Trace
+from elroi.errors import SettingsError
 from elroi.models.hub import Hub
 from elroi.service import runs
 from elroi.service.experiments.designing import models_of
@@ -21,8 +23,10 @@ from elroi.service.resuming import resume
 from elroi.squad.cases import Case
 from elroi.store import trials
 from elroi.store.database import Database
-from elroi.store.experiment_records import Design, Status, trial_run_id
+from elroi.store.deleting import delete_runs
+from elroi.store.experiment_records import Design, Status, Variant, trial_run_id
 from elroi.store.writing import RunExistsError
+from elroi.team.queue import queue_is_on
 
 _FINISHED = ("accepted", "failed")
 
@@ -59,8 +63,9 @@ class Driver(Work):
         self._left_unfinished = 0
 
     def _work(self) -> tuple[Status, str]:
-        # Importing one provider's SDK would otherwise slow the runs that are being timed on another.
-        self._hub.warm(models_of(self._design))
+        if not queue_is_on():
+            # Importing one provider's SDK would otherwise slow the runs that are being timed on another.
+            self._hub.warm(models_of(self._design))
         todo = self._todo()
         place, told_to_stop = next(todo, None), False
         while True:
@@ -138,6 +143,7 @@ class Driver(Work):
         for place, handle in map(self._flying.pop, landed):
             trace = handle.wait()
             if trace.status in _FINISHED:
+                self._require_planned_models(trace, self._design.variants[place[0]])
                 case = self._cases[place[1]]
                 results.append(trial_of(trace, place, case, self._design.pass_mark(case)))
             else:
@@ -146,6 +152,18 @@ class Driver(Work):
             trials.save_trials(self._database, self.id, results)
         if self._purse:
             self._purse.settle(trial for trial, _ in results)
+
+    def _require_planned_models(self, trace: Trace, variant: Variant) -> None:
+        """Settings can change under a running experiment, and a worker may have others than this process."""
+        planned = variant.routing | {self._design.judge: self._design.judge}
+        for asked, model in trace.routing.items():
+            if planned.get(asked, model) != model:
+                # It is no trial of this variant, and it holds the one id that the real trial can have.
+                delete_runs(self._database, [trace.run_id])
+                raise SettingsError(
+                    f"A run went to {model} in place of {planned[asked]}, and was discarded. Put the keys and "
+                    "aliases back as they were, on every worker too, and resume."
+                )
 
     def _ending(self, *, complete: bool) -> tuple[Status, str]:
         if complete:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from elroi import units
 from elroi.analysis.comparison.result import Comparison
@@ -9,6 +10,7 @@ from elroi.errors import NotFoundError
 from elroi.store import experiments, trials
 from elroi.store.database import open_database
 from elroi.store.experiment_records import Experiment, Trial, TrialText
+from elroi.store.workers import is_stranded
 from elroi.text import excerpt
 
 
@@ -19,6 +21,8 @@ class Progress:
     total: int
     """Runs, or else the answers that are being judged again."""
     spent: float
+    stranded: bool = False
+    """Its runs wait in the queue, and no worker is alive."""
 
     @property
     def sentence(self) -> str:
@@ -29,7 +33,9 @@ class Progress:
         if self.spent:
             cap = f" of {units.cost(experiment.max_cost)}" if experiment.max_cost else ""
             pieces.append(f"{units.cost(self.spent)}{cap} spent")
-        if experiment.seconds_left:
+        if self.stranded:
+            pieces.append("no worker is alive: start one with `elroi worker`")
+        elif experiment.seconds_left:
             pieces.append(f"about {_rounded(experiment.seconds_left)} left")
         return " · ".join(pieces)
 
@@ -47,7 +53,11 @@ def progress(name: str) -> Progress:
     if experiment.judging:
         judged = trials.other_judges(database, experiment.id).get(experiment.judging, 0)
         return Progress(experiment, judged, trials.count_scored(database, experiment.id), 0)
-    return Progress(experiment, experiment.done, experiment.total, trials.spent(database, experiment.id))
+    waiting = trials.unfinished_runs(database, experiment.id) if database.is_postgres else ()
+    stranded = any(is_stranded(database, run_id) for run_id in islice(waiting, 1))
+    return Progress(
+        experiment, experiment.done, experiment.total, trials.spent(database, experiment.id), stranded
+    )
 
 
 def load(name: str, judge: str | None = None) -> Comparison:

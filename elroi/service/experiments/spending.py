@@ -1,11 +1,13 @@
 """Keeps an experiment within its spending cap."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 
 from elroi.engine import events
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Trace
 from elroi.service.jobs import signal_here
+from elroi.service.signals import stop
 from elroi.store.experiment_records import Trial
 
 
@@ -56,7 +58,8 @@ class Purse:
             # A verdict may well end the run. If it does not, the call after it is halted as it starts.
             if not call.reused and (isinstance(event, events.CallStarted) or call.kind != "judge"):
                 self.ran_dry = True
-                signal_here(trace.run_id, "stop")
+                if not signal_here(trace.run_id, "stop"):
+                    asyncio.get_running_loop().run_in_executor(None, stop, trace.run_id)
 
     def _likely(self, variant: int) -> float:
         return (

@@ -10,6 +10,7 @@ from elroi.analysis.comparison.result import design_warnings
 from elroi.errors import InputError
 from elroi.service.experiments import control, designing
 from elroi.service.experiments.estimating import estimate
+from elroi.service.experiments.planning import planning_hub
 from elroi.squad.cases import CASE_SUFFIXES, Case, find_cases_file, parse_cases, read_cases
 from elroi.squad.history import versions_of
 from elroi.squad.library import Entry
@@ -36,7 +37,7 @@ def quick_look(entry: Entry, squad: Squad) -> None:
         return
     cases, contestants = [Case(prompt=prompt or "")], [designing.with_model(squad, model) for model in models]
     design = designing.design(
-        squad, contestants, cases, visit.models(), kind="quick", judge=judge, variables=variables
+        squad, contestants, cases, planning_hub(visit.keys()), kind="quick", judge=judge, variables=variables
     )
     _outlook(design, cases)
     if pressed:
@@ -90,7 +91,7 @@ def experiment(entry: Entry, squad: Squad) -> None:
         parts.notice(f"Choose what to compare on {units.plural(len(cases), 'case')}.")
         return
     design = designing.design(
-        squad, contestants, cases, visit.models(), trials=trials, judge=judge, variables=variables
+        squad, contestants, cases, planning_hub(visit.keys()), trials=trials, judge=judge, variables=variables
     )
     parts.row(
         *(
@@ -99,7 +100,7 @@ def experiment(entry: Entry, squad: Squad) -> None:
         )
     )
     _outlook(design, cases)
-    control.checked_limits(design, visit.models(), at_once, cap)
+    control.checked_limits(design, planning_hub(visit.keys()), at_once, cap)
     if st.button("Start the experiment", type="primary", icon=":material/play_arrow:", key="compare.start"):
         look.show(
             experiment=control.start(design, cases, concurrency=at_once, max_cost=cap, keys=visit.keys()).id
@@ -194,6 +195,8 @@ def _placeholders(squad: Squad) -> dict[str, str]:
 def _outlook(design: Design, cases: Sequence[Case]) -> None:
     counts = ((len(design.variants), "variant"), (len(cases), "case"), (design.trials, "trial"))
     size = "" if design.kind == "quick" else f"{' × '.join(units.plural(*count) for count in counts)} = "
-    notices = [parts.notice_html(size + estimate(design, cases, visit.models()).sentence, "accent")]
+    notices = [
+        parts.notice_html(size + estimate(design, cases, planning_hub(visit.keys())).sentence, "accent")
+    ]
     notices += (parts.notice_html(warning, "warn") for warning in design_warnings(design, design.judge))
     st.html(f'<div class="cmp-stack">{"".join(notices)}</div>')

@@ -66,6 +66,12 @@ def test_retries_do_not_hide_a_weak_model():
     assert str(tables.cell_figure(result.rows[0].cells[0])) == "40 (passed on a retry)"
 
 
+def test_nor_does_a_first_answer_that_failed_a_check_before_it_could_be_scored():
+    result = scored(weak=[90, {"first_score": None, "score": 90, "attempts": 2}], good=[90, 90])
+
+    assert result.warnings[0].startswith("weak: in 1 run the first answer failed a check")
+
+
 def test_a_variant_that_scores_well_by_failing_the_hard_cases_is_shown_up():
     result = scored(steady=[75] * 8, brittle=[100] * 4 + [None] * 4)
 

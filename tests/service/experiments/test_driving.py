@@ -11,6 +11,7 @@ from sqlalchemy import update
 from elroi.errors import InputError, NotFoundError, StoreError
 from elroi.service import resuming, runs, signals
 from elroi.service.experiments import control, reading
+from elroi.service.experiments.planning import planning_hub
 from elroi.store.database import open_database
 from elroi.store.experiment_records import trial_run_id
 from elroi.store.listing import RunFilter, count_runs
@@ -160,6 +161,43 @@ def test_it_refuses_to_resume_once_a_name_stands_for_another_model(server):
 
     with pytest.raises(InputError, match="fast stood for simulated/fast; now it stands for openai/"):
         control.resume(work.id)
+
+
+def test_an_alias_that_changes_midway_stops_it_and_the_trial_is_done_anew_afterwards(server, configure):
+    gate = hold_answers(server)
+    configure("aliases: {mine: openai/good}")
+    work = begin(["openai/weak", "mine"], 1, concurrency=1)
+    server.wait_until(lambda: asked(server, "text"))
+    configure("aliases: {mine: openai/other}")
+    gate.set()
+    assert work.wait(60)
+    halted = reading.find(work.id)
+    configure("aliases: {mine: openai/good}")
+
+    result = result_of(control.resume(work.id))
+
+    assert (halted.status, halted.done) == ("failed", 1)
+    assert halted.note.startswith("A run went to openai/other in place of openai/good")
+    assert runs.load(result.trials[1].run_id).root.model == "openai/good"
+
+
+def test_a_process_with_no_key_compares_real_models_through_a_worker(server, workers, monkeypatch):
+    with pytest.raises(InputError, match="No worker is alive"):
+        planning_hub()
+    server.use("openai").respond(graded(weak=75))
+    workers.start("one")
+    monkeypatch.delenv("OPENAI_API_KEY")
+
+    result = result_of(begin(["openai/weak", "strong"], 1))
+
+    assert (result.design.simulated, [trial.score for trial in result.trials]) == (False, [75, 90])
+    workers.processes["one"].kill()
+    workers.processes["one"].wait()
+    server.use("openai")
+    work = begin(cases=1)
+    server.wait_until(lambda: "no worker is alive" in reading.progress(work.id).sentence)
+    control.stop(work.id)
+    assert result_of(work).experiment.status == "stopped"
 
 
 def test_a_run_that_a_person_pauses_and_edits_is_left_out(server):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 def choose_models(page, label, *models):
     for model in models:
         page.get_by_role("combobox", name=re.compile(label)).fill(model)
-        page.get_by_role("option", name=re.compile(re.escape(model))).click()
+        page.get_by_role("option", name=model).click()
         page.get_by_test_id("stMultiSelect").get_by_text(model, exact=True).first.wait_for()
     page.keyboard.press("Escape")
 
@@ -41,8 +41,6 @@ def test_an_experiment_across_both_sdks_survives_a_reload_and_a_cell_opens_its_r
     expect(rows).to_have_count(3)
     page.get_by_test_id("stDataFrame").click(position={"x": 320, "y": 35 * 4 + 17})
     expect(rows).to_have_count(4)
-    page.wait_for_selector('[data-test-script-state="notRunning"]')
-    page.get_by_test_id("stDataFrame").dblclick(position={"x": 320, "y": 35 * 4 + 17})
     page.locator("textarea.gdg-input").fill("Four?")
     page.keyboard.press("Enter")
     expect(page.get_by_text("4 cases, not saved")).to_be_visible()
@@ -57,6 +55,8 @@ def test_an_experiment_across_both_sdks_survives_a_reload_and_a_cell_opens_its_r
     choose_models(page, "Models for every agent", "openai/weak", "anthropic/good")
     expect(page.locator(".cmp-chip")).to_have_text(["openai/weak", "anthropic/good"])
     page.get_by_role("button", name="Start the experiment").click()
+    # The app imports both SDKs first, which takes long on a busy machine.
+    server.wait_until(lambda: server.requests, timeout=150)
     expect(page.locator(".cmp-progress")).to_contain_text("6 of 8 runs")
 
     page.reload()
