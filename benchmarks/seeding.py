@@ -103,6 +103,8 @@ def copy_runs(database: Database, count: int) -> None:
     with database.write() as connection:
         originals = list(connection.scalars(select(runs.c.id).order_by(runs.c.created_at)))
         era = len(TEAMS) * len(MODELS)
+        if not database.is_postgres:
+            connection.exec_driver_sql("PRAGMA cache_size = -500000")
         _copies.create(connection)
         for first in range(0, count, 10_000):
             rows = [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from sqlalchemy import CTE, Column, ColumnElement, Connection, func, or_, select
+from sqlalchemy import CTE, Column, ColumnElement, Connection, and_, func, select
 
 from elroi.store.database import Database
 from elroi.store.projection import cell
@@ -85,10 +85,10 @@ class RunFilter:
         if self.until is not None:
             found.append(runs.c.created_at < self.until)
         if words := unaccented(cell(self.search)).split():
-            holds_all = (run_words.c.words.contains(word, autoescape=True) for word in words)
-            text = select(run_words.c.run_id).where(run_words.c.run_id == runs.c.id, *holds_all).exists()
-            is_id = len(words) == 1 and len(words[0]) >= 4
-            found.append(or_(text, runs.c.id.startswith(words[0], autoescape=True)) if is_id else text)
+            holds = and_(*(run_words.c.words.contains(word, autoescape=True) for word in words))
+            if len(words) == 1 and len(words[0]) >= 4:
+                holds |= run_words.c.run_id.startswith(words[0], autoescape=True)
+            found.append(runs.c.id.in_(select(run_words.c.run_id).where(holds)))
         return found
 
 

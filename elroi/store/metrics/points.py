@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Row, Select, Subquery, func, select
 from elroi.store.listing import SUMMARIES, RunSummary
 from elroi.store.tables.runs import calls, runs, steps
 
-MOST_RUNS = 200
-MOST_PARTS = 600
+MOST_RUNS = 150
+MOST_PARTS = 400
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,14 +74,14 @@ def read_report(database: Database, wanted: RunFilter, latest: int | None = None
     at_rest = select(runs).where(*wanted.conditions(), runs.c.status.not_in(LIVE))
     scope = (at_rest.order_by(runs.c.created_at.desc()).limit(latest) if latest else at_rest).subquery()
     with _snapshot(database) as connection:
-        matching = connection.scalar(at_rest.with_only_columns(func.count())) or 0
-        under_way = connection.scalar(
-            select(func.count()).where(*wanted.conditions(), runs.c.status.in_(LIVE))
-        )
+        counts = select(func.count(), func.count().filter(runs.c.status.in_(LIVE)))
+        found, under_way = connection.execute(counts.where(*wanted.conditions())).one()
         outcomes = read_outcomes(connection, scope)
         latency = read_latency(connection, scope, tally(each for each in outcomes if each.comparable).runs)
         points = read_points(connection, scope, tally(outcomes).runs)
-        return Report(matching, under_way or 0, outcomes, _read_shares(connection, scope), *latency, points)
+        return Report(
+            found - under_way, under_way, outcomes, _read_shares(connection, scope), *latency, points
+        )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from elroi import units
 from elroi.engine.trace import LIVE
@@ -63,11 +64,15 @@ def bundles(database: Database, run_ids: Sequence[str]) -> bytes:
     return file.getvalue()
 
 
-def outcome() -> None:
+def news_place() -> DeltaGenerator:
+    """Always there, so that what follows keeps its place in the page."""
+    return st.container(key="el-runs-news")
+
+
+def outcome(place: DeltaGenerator) -> None:
     """What came of the buttons: a question before deleting, or a message."""
-    # Always there, so that what follows keeps its place in the page.
-    with st.container(key="el-runs-news"):
-        if news := st.session_state.pop(_NEWS, None):
+    if news := st.session_state.pop(_NEWS, None):
+        with place:
             parts.notice(*news)
     if (doomed := st.session_state.get("runs.deleting")) and not access.view_only():
         title = f"Delete {units.plural(len(doomed), 'run')}?"

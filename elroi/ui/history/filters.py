@@ -28,7 +28,7 @@ _FIRST_DAY, _LAST_DAY = date(2000, 1, 1), date(2999, 12, 31)
 
 
 def in_url() -> dict[str, str]:
-    return {name: value for name in (*NAMES, "from", "to", "page") if (value := st.query_params.get(name))}
+    return {name: value for name in (*NAMES, "from", "to", "p") if (value := st.query_params.get(name))}
 
 
 def search_box() -> str:

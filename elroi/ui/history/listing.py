@@ -27,7 +27,7 @@ def run_list() -> None:
         st.html('<div class="el-heading"><h1>Runs</h1><p>Every run, with all that was said in it.</p></div>')
         actions.importer()
     if not known.squads:
-        actions.outcome()
+        actions.outcome(actions.news_place())
         no_runs_yet("Send a prompt in the Playground, and its run is kept here.", "history")
         return
     wanted = _filters(known)
@@ -36,15 +36,14 @@ def run_list() -> None:
     pages = math.ceil(total / PAGE_SIZE)
     page = _page(pages)
     shown = list_runs(database, wanted, PAGE_SIZE, (page - 1) * PAGE_SIZE) if total else []
-    news = st.container()
+    news = actions.news_place()
     if shown:
         _table(shown, units.plural(total, "run"))
         _pager(page, pages, total)
     else:
         parts.empty_state("No run matches", "Try other words, or fewer filters.", "search_off")
         filters.clear_button()
-    with news:
-        actions.outcome()
+    actions.outcome(news)
     if going := {run.id: run.status for run in shown if run.status in LIVE}:
         st.fragment(_watch, run_every=_WATCH_SECONDS)(database, going)
 
@@ -70,7 +69,7 @@ def _filters(known: Facets) -> RunFilter:
 
 
 def _page(pages: int) -> int:
-    asked = st.query_params.get("page", "")
+    asked = st.query_params.get("p", "")
     return max(1, min(int(asked[:12]) if asked.isdecimal() else 1, pages))
 
 
@@ -98,7 +97,7 @@ def _pager(page: int, pages: int, total: int) -> None:
         return
 
     def turn(to: int) -> None:
-        st.query_params["page"] = str(to)
+        st.query_params["p"] = str(to)
 
     first, last = (page - 1) * PAGE_SIZE + 1, min(page * PAGE_SIZE, total)
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -27,5 +27,5 @@ def opened_run(name: str) -> None:
     if found := find_summaries(database, [run_id]):
         with bar:
             actions.buttons(found)
-    actions.outcome()
+    actions.outcome(actions.news_place())
     run_view(run_id)

@@ -47,7 +47,9 @@ def grid(shown: Sequence[Chart], *, simulated: bool) -> None:
                 _draw(chart, f"metrics.{name}", max(each.height for each in pair), simulated)
 
 
+@st.fragment
 def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
+    """A fragment, so that a click leaves for its run without adding everything up again."""
     from plotly.graph_objects import Figure
 
     title = {"text": chart.title + (" (simulated)" if simulated else ""), "font": {"size": 15}}
@@ -56,8 +58,7 @@ def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
     if chart.blank:
         words = {"text": chart.blank, "showarrow": False, "xref": "paper", "yref": "paper", "opacity": 0.7}
         layout |= {"annotations": [words], "xaxis": {"visible": False}, "yaxis": {"visible": False}}
-    figure = Figure(list(chart.traces), layout)
-    figure.update_layout(legend_traceorder="normal")
+    figure = Figure(list(chart.traces), layout | {"legend": {"traceorder": "normal"}})
     opens_runs = any("customdata" in trace for trace in chart.traces)
     event = charts.show(figure, key=key, height=height, on_select="rerun" if opens_runs else "ignore")
     if chart.note:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
 from elroi import units
 from elroi.palette import SERIES, status_mark
+from elroi.store.listing import RunSummary
 from elroi.store.metrics.points import Points, StepPoint
 from elroi.store.metrics.report import Caller
 from elroi.store.metrics.usage import Usage
@@ -18,41 +20,74 @@ from elroi.ui.metrics.drawing import Chart, Trace
 MOST_ROWS = 16
 
 
+@dataclass(frozen=True)
+class _Dot:
+    step: StepPoint
+    run: RunSummary
+    usage: Usage
+    caller: Caller
+    head: str
+    address: str
+
+
+class _Rows:
+    """A row for each of the agents with the most steps, and one for the rest."""
+
+    def __init__(self, dots: Sequence[_Dot], cast: Cast) -> None:
+        self._dots, self._cast = dots, cast
+        counts = Counter(dot.caller for dot in dots)
+        named = sorted(caller for caller, _ in counts.most_common(MOST_ROWS - (len(counts) > MOST_ROWS)))
+        self._rows = {caller: row for row, caller in enumerate(named)}
+        self._ticks = [*map(cast.tick, named), *["Other agents"] * (len(counts) > len(named))]
+
+    def row(self, dot: _Dot) -> int:
+        return self._rows.get(dot.caller, len(self._rows))
+
+    def series(
+        self,
+        value: Callable[[_Dot], float | None],
+        words: Callable[[_Dot], str],
+        name: str = "",
+        **marker: Any,
+    ) -> Trace:
+        """In the agents' colours, unless `marker` has one."""
+        dots = sorted((dot for dot in self._dots if value(dot) is not None), key=self.row)
+        marker = {"size": 10 if len(self._dots) < 60 else 7, "opacity": 0.75, **marker}
+        marker.setdefault("color", [self._cast.colour(dot.caller) for dot in dots])
+        marker.setdefault("symbol", [_symbol(dot.step) for dot in dots])
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "name": name or "Steps",
+            "showlegend": bool(name),
+            "x": [value(dot) for dot in dots],
+            "y": [drawing.scattered(self.row(dot), index) for index, dot in enumerate(dots)],
+            "marker": marker,
+            "cliponaxis": False,
+        } | drawing.clickable([dot.address for dot in dots], [dot.head + words(dot) for dot in dots])
+
+    def chart(self, title: str, traces: list[Trace], x_axis: dict[str, Any], note: str = "") -> Chart:
+        layout = {
+            "xaxis": x_axis | {"showgrid": True, "zeroline": False},
+            "yaxis": drawing.rows_axis(self._ticks),
+        }
+        return Chart(title, traces, layout, note, drawing.rows_height(len(self._ticks)))
+
+
 class StepCharts:
     def __init__(self, points: Points, cast: Cast) -> None:
         runs = {run.id: run for run in points.runs}
-        self._steps = steps = points.steps
-        self._runs = [runs[step.run_id] for step in steps]
-        self._usages = [Usage.of(step) for step in steps]
-        callers = [Caller(runs[step.run_id].squad_id, step.agent) for step in steps]
-        counts = Counter(callers)
-        named = sorted(caller for caller, _ in counts.most_common(MOST_ROWS - (len(counts) > MOST_ROWS)))
-        rows = {caller: row for row, caller in enumerate(named)}
-        self._ticks = [*map(cast.tick, named), *["Other agents"] * (len(counts) > len(named))]
-        self._rows = [rows.get(caller, len(named)) for caller in callers]
-        seen = Counter[int]()
-        self._places = []
-        for row in self._rows:
-            self._places.append(drawing.scattered(row, seen[row]))
-            seen[row] += 1
-        self._colours = [cast.colour(caller) for caller in callers]
-        self._heads = [
-            f"<b>{charts.text(f'{step.step} · {cast.name(caller)}')}</b><br>{charts.text(step.model)}<br>"
-            f"run {step.run_id[:8]} · {status_mark(step.status).word}<br>"
-            for step, caller in zip(steps, callers, strict=True)
-        ]
-        self._addresses = [
-            urlencode({"run": step.run_id, "tab": "inspector", "step": f"{step.step}@{step.attempt}"})
-            for step in steps
-        ]
+        self._cast = cast
+        self._dots = [_dot(step, runs[step.run_id], cast) for step in points.steps]
+        self._rows = _Rows(self._dots, cast)
 
     def quality(self) -> Chart:
-        scores = [step.score for step in self._steps]
-        scored = [index for index, score in enumerate(scores) if score is not None]
+        scored = [dot for dot in self._dots if dot.step.score is not None]
         if not scored:
             hint = "No step was scored.<br>A quality gate with <i>steps: score</i> judges each one."
             return Chart("Quality score by step", [], blank=hint, height=120)
-        levels = sorted({(self._rows[index], self._runs[index].threshold or 0) for index in scored})
+        rows = _Rows(scored, self._cast)
+        levels = sorted({(rows.row(dot), dot.run.threshold or 0) for dot in scored})
         threshold = {
             "type": "scatter",
             "name": "Threshold",
@@ -62,82 +97,64 @@ class StepCharts:
             "line": drawing.THRESHOLD | {"dash": "solid"},
             "hoverinfo": "skip",
         }
-        points = self._points(scores, lambda index: f"Score {units.score(scores[index])}")
-        note = drawing.left_out(scores.count(None), "step", "with no score")
-        return self._chart("Quality score by step", [threshold, points], drawing.SCORES, note)
+        points = rows.series(lambda dot: dot.step.score, lambda dot: f"Score {units.score(dot.step.score)}")
+        note = drawing.left_out(len(self._dots) - len(scored), "step", "with no score")
+        return rows.chart("Quality score by step", [threshold, points], drawing.SCORES, note)
 
     def attempts(self) -> Chart:
-        def words(index: int) -> str:
-            return drawing.tries_hover(self._steps[index].attempts, self._steps[index].retries)
+        def words(dot: _Dot) -> str:
+            return drawing.tries_hover(dot.step.attempts, dot.step.retries)
 
-        attempts, retries = [step.attempts for step in self._steps], [step.retries for step in self._steps]
+        ring = {"color": SERIES[2], "symbol": "diamond-open", "size": 13, "opacity": 1}
         traces = [
-            self._series("Attempts", SERIES[0], attempts, words),
-            self._series("Transport retries", SERIES[2], [count or None for count in retries], words),
+            self._rows.series(lambda dot: dot.step.attempts, words, "Attempts", color=SERIES[0]),
+            self._rows.series(lambda dot: dot.step.retries or None, words, "Transport retries", **ring),
         ]
-        traces[1]["marker"] |= {"symbol": "diamond-open", "size": 10, "opacity": 1}
-        return self._chart(
-            "Attempts and retries by step", traces, drawing.whole_numbers(max(*attempts, *retries))
-        )
+        most = max(3, *(max(dot.step.attempts, dot.step.retries) for dot in self._dots))
+        x_axis = drawing.whole_numbers(most) | {"range": [0.5, most + 0.5]}
+        return self._rows.chart("Attempts and retries by step", traces, x_axis)
 
     def tokens(self) -> Chart:
-        def words(index: int) -> str:
-            return drawing.tokens_hover(self._usages[index])
+        def side(name: str, colour: str, count: Callable[[Usage], int]) -> Trace:
+            return self._rows.series(
+                lambda dot: None if dot.usage.tokens is None else count(dot.usage),
+                lambda dot: drawing.tokens_hover(dot.usage),
+                name,
+                color=colour,
+            )
 
-        known = [None if usage.tokens is None else usage for usage in self._usages]
         traces = [
-            self._series("In", drawing.IN, [usage and usage.input_tokens for usage in known], words),
-            self._series("Out", drawing.OUT, [usage and usage.output_tokens for usage in known], words),
+            side("In", drawing.IN, lambda usage: usage.input_tokens),
+            side("Out", drawing.OUT, lambda usage: usage.output_tokens),
         ]
-        note = drawing.left_out(known.count(None), "step", "with no count")
-        return self._chart("Tokens by step", traces, {"rangemode": "tozero"}, note)
+        note = drawing.left_out(sum(dot.usage.tokens is None for dot in self._dots), "step", "with no count")
+        return self._rows.chart("Tokens by step", traces, {"rangemode": "tozero"}, note)
 
     def latency(self) -> Chart:
-        seconds = [step.latency_ms / 1000 for step in self._steps]
-        points = self._points(seconds, lambda index: units.duration(self._steps[index].latency_ms))
-        return self._chart("Latency by step", [points], drawing.SECONDS)
+        points = self._rows.series(
+            lambda dot: dot.step.latency_ms / 1000, lambda dot: units.duration(dot.step.latency_ms)
+        )
+        return self._rows.chart("Latency by step", [points], drawing.SECONDS)
 
     def cost(self) -> Chart:
-        costs = [usage.cost for usage in self._usages]
-        if all(run.simulated and not run.cost for run in self._runs):
+        if all(dot.run.simulated and not dot.run.cost for dot in self._dots):
             return Chart("Cost by step", [], blank="Simulated steps cost nothing.", height=120)
-        if costs.count(None) == len(costs):
+        unknown = sum(dot.usage.cost is None for dot in self._dots)
+        if unknown == len(self._dots):
             return Chart("Cost by step", [], blank="The cost of these steps is unknown.", height=120)
-        points = self._points(costs, lambda index: charts.text(self._usages[index].cost_text))
-        note = drawing.left_out(costs.count(None), "step", "of unknown cost")
-        return self._chart("Cost by step", [points], drawing.DOLLARS, note)
+        points = self._rows.series(lambda dot: dot.usage.cost, lambda dot: charts.text(dot.usage.cost_text))
+        note = drawing.left_out(unknown, "step", "of unknown cost")
+        return self._rows.chart("Cost by step", [points], drawing.DOLLARS, note)
 
-    def _points(self, values: Sequence[float | None], words: Callable[[int], str]) -> Trace:
-        """In their agents' colours."""
-        colours = [colour for colour, value in zip(self._colours, values, strict=True) if value is not None]
-        return self._series("Steps", colours, values, words) | {"showlegend": False}
 
-    def _series(
-        self, name: str, colour: str | list[str], values: Sequence[float | None], words: Callable[[int], str]
-    ) -> Trace:
-        found = [index for index, value in enumerate(values) if value is not None]
-        symbols = [_symbol(self._steps[index]) for index in found]
-        return {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "x": [values[index] for index in found],
-            "y": [self._places[index] for index in found],
-            "marker": {
-                "color": colour,
-                "symbol": symbols,
-                "size": 10 if len(values) < 60 else 7,
-                "opacity": 0.75,
-            },
-            "cliponaxis": False,
-        } | drawing.clickable([self._addresses[i] for i in found], [self._heads[i] + words(i) for i in found])
-
-    def _chart(self, title: str, traces: list[Trace], x_axis: dict[str, Any], note: str = "") -> Chart:
-        layout = {
-            "xaxis": x_axis | {"showgrid": True, "zeroline": False},
-            "yaxis": drawing.rows_axis(self._ticks),
-        }
-        return Chart(title, traces, layout, note, drawing.rows_height(len(self._ticks)))
+def _dot(step: StepPoint, run: RunSummary, cast: Cast) -> _Dot:
+    caller = Caller(run.squad_id, step.agent)
+    head = (
+        f"<b>{charts.text(f'{step.step} · {cast.name(caller)}')}</b><br>{charts.text(step.model)}<br>"
+        f"run {run.id[:8]} · {status_mark(step.status).word}<br>"
+    )
+    address = urlencode({"run": run.id, "tab": "inspector", "step": f"{step.step}@{step.attempt}"})
+    return _Dot(step, run, Usage.of(step), caller, head, address)
 
 
 def _symbol(step: StepPoint) -> str:

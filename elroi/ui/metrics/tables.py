@@ -20,8 +20,8 @@ def agents(report: Report, cast: Cast, *, simulated: bool) -> None:
     names = ["Agent", *["Squad"] * cast.several_squads]
     rows = [
         [
-            f'<span class="el-agent" style="--agent:{cast.colour(caller)}">{escape(cast.name(caller))}</span>',
-            *[escape(cast.squad_name(caller.squad_id))] * cast.several_squads,
+            f'<span class="el-agent" style="--agent:{cast.colour(caller)}">{name_html(cast.name(caller))}</span>',
+            *[name_html(cast.squad_name(caller.squad_id))] * cast.several_squads,
             *_figures(usage, whole, simulated),
         ]
         for caller, usage in sorted(shown, key=lambda item: item[0].agent is None)
@@ -37,7 +37,11 @@ def models(report: Report, *, simulated: bool) -> None:
     whole = total(sums.values())
 
     def row(name: str, usage: Usage) -> list[str]:
-        return [escape(name), *_figures(usage, whole, simulated), units.duration(usage.mean_first_token_ms)]
+        return [
+            name_html(name),
+            *_figures(usage, whole, simulated),
+            units.duration(usage.mean_first_token_ms),
+        ]
 
     if sums:
         table(
@@ -46,6 +50,11 @@ def models(report: Report, *, simulated: bool) -> None:
             [row(*item) for item in sums.items()],
             row("Total", whole),
         )
+
+
+def name_html(name: str) -> str:
+    """Whole on hover, where its column cuts it short."""
+    return f'<span title="{escape(name)}">{escape(name)}</span>'
 
 
 def _figures(usage: Usage, whole: Usage, simulated: bool) -> list[str]:

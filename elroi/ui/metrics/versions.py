@@ -96,7 +96,7 @@ def table(trend: Trend, *, simulated: bool) -> None:
     rows = [
         [
             f"{escape(name)} <small>{look.when(trend.first_at[version])}</small>",
-            escape(model),
+            tables.name_html(model),
             f"{sums.runs:,}",
             f"{sums.accepted / sums.runs:.0%}",
             units.score(sums.mean_first_score),

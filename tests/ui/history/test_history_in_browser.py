@@ -1,0 +1,53 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.browser import wait_for_run
+from tests.support.loopback import plan
+from tests.support.teams import make_squad, run_team
+
+PROMPT = "R$50 e R$ 30: *qual*? ![x](http://127.0.0.1:9/x.png)"
+
+
+def test_find_open_download_delete_and_import_a_run_then_reach_it_from_a_figure(
+    crew, start_app, chromium, tmp_path
+):
+    crew.says(plan=plan(("a", "One.")))
+    run_team(make_squad(gate={}), "Another question.")
+    wanted = run_team(make_squad(gate={}), PROMPT).run_id
+    app = start_app()
+    page = chromium.open(f"{app.url}/runs")
+
+    page.get_by_label("Search").fill("qual")
+    page.get_by_label("Search").press("Enter")
+    expect(page.get_by_text("1 run", exact=True)).to_be_visible()
+    page.get_by_text("R$50 e R$ 30: *qual*?").click()
+    wait_for_run(page)
+    expect(page).to_have_url(re.compile(f"run={wanted}"))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download JSON").click()
+    bundle = tmp_path / download.value.suggested_filename
+    download.value.save_as(bundle)
+    assert PROMPT in json.dumps(json.loads(bundle.read_bytes()))
+
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    expect(page.get_by_label("Search")).to_have_value("qual")
+    page.get_by_role("button", name="Import").click()
+    page.locator("input[type=file]").set_input_files(bundle)
+    expect(page.get_by_text(f"Imported run {wanted}")).to_be_visible()
+    page.get_by_role("tab", name="Critical path").click()
+    expect(page.get_by_text("waited for 4 of its 4 calls")).to_be_visible()
+
+    page.get_by_role("link", name="Metrics").click()
+    point = page.locator(".st-key-el-figure-quality-score-by-run .point").last
+    point.wait_for(timeout=120_000)
+    page.locator(".st-key-el-figure-accepted-by-version .point").wait_for(timeout=120_000)
+    # Plotly takes clicks on a layer above its points, and only for a point that it has seen hovered.
+    point.hover(force=True)
+    page.locator(".hovertext").wait_for()
+    point.click(force=True)
+    wait_for_run(page)
+    expect(page).to_have_url(re.compile(f"/runs\\?run={wanted}"))
