@@ -47,7 +47,9 @@ def notice(title: str, text: str, tone: Tone = "warn") -> str:
 
 
 def simulated_notice() -> str:
-    return notice("Simulated.", "This output comes from Elroi's simulator, not from a model.")
+    """In print, it puts the label on every sheet."""
+    said = notice("Simulated.", "This output comes from Elroi's simulator, not from a model.")
+    return f'<div class="simulated">{said}</div>'
 
 
 def note(text: str) -> str:

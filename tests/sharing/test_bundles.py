@@ -14,7 +14,9 @@ from elroi.sharing.bundle import checksum
 from elroi.sharing.exports import export_run
 from elroi.sharing.importing import import_bundle, is_bundle
 from elroi.squad.loader import load_squad
+from elroi.store import pins
 from elroi.store.database import open_database
+from elroi.store.deleting import delete_runs
 from elroi.store.listing import count_runs
 from tests.conftest import ROOT
 from tests.support.loopback import Say, plan, verdict
@@ -268,3 +270,16 @@ def test_the_commands_export_and_import(tmp_path, elsewhere):
     elsewhere()
     result = command("import-run", "out/run.json", "--json")
     assert json.loads(result.stdout) == {"request_id": trace.run_id, "new": True}
+    assert "is here already" in command("import", "out/run.json").stdout
+
+
+def test_a_run_imports_and_is_pinned_in_either_database(database):
+    trace = run_team(make_squad(("a",)), "nul \0")
+    data = bundle_of(trace)
+    delete_runs(database, [trace.run_id])
+
+    assert [import_bundle(database, data, "run.json").new for _ in range(2)] == [True, False]
+    pins.pin(database, trace.run_id[:8])
+    pins.pin(database, trace.run_id)
+
+    assert pins.playlist(database, "team") == [pins.Pin(trace.run_id, "nul ", "accepted", True)]

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from elroi.sharing.exports import Format
 
 _DOWNLOADS: tuple[tuple["Format", str, str], ...] = (
-    ("html", "Page to read (.html)", "It opens offline, and prints well."),
-    ("json", "Bundle (.json)", "Another Elroi can import, replay and fork it."),
+    ("html", "Page (.html)", "description"),
+    ("json", "Bundle (.json)", "package_2"),
 )
 
 
@@ -47,19 +47,26 @@ def _export(trace: Trace) -> None:
     def data(form: "Format", contexts: bool) -> bytes:
         return export_run(open_database(), trace.run_id, form, contexts=contexts).data
 
-    with st.popover("Export", icon=":material/download:", key="run.export"):
-        contexts = not st.checkbox("Leave out personas and contexts", key="run.export.bare")
-        for form, title, tip in _DOWNLOADS:
-            st.download_button(
-                title,
-                partial(data, form, contexts),
-                file_name(trace, form),
-                MIME[form],
-                key=f"run.export.{form}",
-                on_click="ignore",
-                width="stretch",
-            )
-            st.caption(tip)
+    # Not a checkbox: a download that was clicked before the page had redrawn would hold the personas.
+    with (
+        st.popover("Export", icon=":material/download:", key="run.export"),
+        st.container(gap="xsmall", width=330),
+    ):
+        for contexts, heading in ((True, "**The whole run**"), (False, "**Without personas and contexts**")):
+            st.markdown(heading)
+            with st.container(horizontal=True, gap="xsmall"):
+                for form, title, icon in _DOWNLOADS:
+                    st.download_button(
+                        title,
+                        partial(data, form, contexts),
+                        file_name(trace, form),
+                        MIME[form],
+                        key=f"run.export.{form}.{'whole' if contexts else 'bare'}",
+                        icon=f":material/{icon}:",
+                        on_click="ignore",
+                        width="stretch",
+                    )
+        st.caption("A page opens offline and prints well. A bundle is for another Elroi to import.")
 
 
 EXTENSION = Extension(actions=[_replay, _pin, _export])

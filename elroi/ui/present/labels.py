@@ -46,6 +46,10 @@ LABELS: dict[str, tuple[str, str]] = {
     "planned": ("{} handed out {} tasks.", "{} distribuiu {} tarefas."),
     "reviews": ("The reviewer is reading the answer…", "O revisor está lendo a resposta…"),
     "rejected": ("The reviewer asked for a better answer.", "O revisor pediu uma resposta melhor."),
+    "improved": (
+        "The reviewer asked for a better answer, and got this one.",
+        "O revisor pediu uma resposta melhor, e recebeu esta.",
+    ),
     "stumbled": ("Something went wrong, so the squad tries again.", "Algo falhou, e a equipe tenta de novo."),
     "answer": ("Answer", "Resposta"),
     "cut_off": ("The answer was cut off before its end.", "A resposta foi cortada antes do fim."),
@@ -87,6 +91,10 @@ LABELS: dict[str, tuple[str, str]] = {
         "A equipe foi interrompida antes de responder.",
     ),
     "paused": ("The squad is paused.", "A equipe está em pausa."),
+    "no_worker": (
+        "The question is in the queue, but no worker is running.",
+        "A pergunta está na fila, mas nenhum servidor está ativo.",
+    ),
     "cannot_start": ("The squad cannot start right now.", "A equipe não consegue começar agora."),
     "no_run": ("That run is not here any more.", "Essa execução não está mais aqui."),
     "no_squad": ("That squad is not available.", "Essa equipe não está disponível."),

@@ -16,7 +16,7 @@ MOST_SHOWN = 16
 """More could not be read from the back of a room."""
 
 _ICONS = {"waiting": "schedule", "done": "check", "kept": "check", "approved": "check"}
-_ICONS |= {"objected": "undo", "unfinished": "close", "leading": "hourglass"}
+_ICONS |= {"objected": "undo", "unfinished": "close", "leading": "more_horiz"}
 _FEWEST_ROWS = 4
 _DENSITIES = ((_FEWEST_ROWS, " pr-roomy"), (6, ""), (11, " pr-crowded"))
 
@@ -46,13 +46,13 @@ def picture_html(squad: Squad, trace: Trace | None, say: Language, focus: str | 
     used = lead.arrange(0)
     rows = max(used, _FEWEST_ROWS)
     levels = max(seat.depth for seat in seats.values())
-    column = min(30, 52 / levels) if levels else 100
+    column = min(30, 50 / levels) if levels else 100
 
     def place(seat: _Seat) -> tuple[float, float]:
         x = (
             (seat.depth + 0.5) * column
             if seat.team or seat is lead
-            else levels * column + (7 if levels == 1 else 3)
+            else levels * column + (7 if levels == 1 else 5)
         )
         y = 100 * (seat.row + (rows - used) / 2) / rows
         # The reviewer sits under the lead.
@@ -108,8 +108,9 @@ def _edge(
     """It bends before the next column of managers, and runs straight from there."""
     (x, y), (far_x, far_y) = start, end
     # Far enough to the right that it passes beside the manager's name.
-    bent, turn = min(far_x, x + column * 0.8) if far_x > x else far_x, x + column * 0.8
-    path = f"M{x:.1f} {y:.1f}C{turn:.1f} {y:.1f} {turn - column * 0.4:.1f} {far_y:.1f} {bent:.1f} {far_y:.1f}"
+    bent = min(far_x, x + column * 0.8) if far_x > x else far_x
+    turn = x + (bent - x) * 0.9
+    path = f"M{x:.1f} {y:.1f}C{turn:.1f} {y:.1f} {(x + turn) / 2 + 1:.1f} {far_y:.1f} {bent:.1f} {far_y:.1f}"
     flow = "busy" if state in activity.BUSY or state == "leading" else state
     return f'<path d="{path}H{far_x:.1f}" data-flow="{flow}" style="--agent:{colour}"/>'
 

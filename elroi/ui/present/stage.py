@@ -7,8 +7,11 @@ import streamlit as st
 
 from elroi.engine.trace import Trace
 from elroi.markup import escape
+from elroi.service.signals import stop
 from elroi.squad.schema import Squad
 from elroi.squad.variables import fill_variables, unfilled
+from elroi.store.database import open_database
+from elroi.store.workers import is_stranded
 from elroi.ui import live, parts, visit
 from elroi.ui.present import show as shows
 from elroi.ui.present.picture import picture_html
@@ -62,10 +65,17 @@ def live_run(show: Show, first: Trace) -> None:
         trace = source.trace(run_id)
         if trace.status != status:
             st.rerun()
+        earlier = shows.earlier_requests(trace)
+        if status == "queued" and is_stranded(open_database(), run_id):
+            with _beside(show, question_html(trace.spec.prompt, earlier, show.say), trace.squad, trace):
+                st.html(calm_html(show.say("no_worker")))
+                _ways_on(
+                    show, show.say("stop"), lambda: stop(run_id), trace.spec.prompt, earlier, icon="stop"
+                )
+            return
         with moment(show, trace):
             if not trace.live and status != "accepted" and show.state.focus is None:
                 word = show.say("again" if status == "failed" else "go_on")
-                earlier = shows.earlier_requests(trace)
                 _ways_on(show, word, lambda: shows.try_again(show, trace), trace.spec.prompt, earlier)
 
     seconds = live.TICK_SECONDS if first.live else _PAUSED_SECONDS if status == "paused" else None
@@ -99,11 +109,13 @@ def _clickable(show: Show, markup: str, key: str) -> None:
     live.html(markup, key=key, on_action=turn_to)
 
 
-def _ways_on(show: Show, word: str, again: Callable[[], None], prompt: str, earlier: list[str]) -> None:
+def _ways_on(
+    show: Show, word: str, again: Callable[[], None], prompt: str, earlier: list[str], icon: str = "refresh"
+) -> None:
     """The recording is offered, and only a click plays it."""
     recording = show.squad and shows.recording_of(show.squad, prompt, earlier)
     with st.container(horizontal=True, horizontal_alignment="center", key="pr-ways"):
-        if st.button(word, key="present.again", icon=":material/refresh:", type="primary"):
+        if st.button(word, key="present.again", icon=f":material/{icon}:", type="primary"):
             again()
             st.rerun()
         if recording and st.button(

@@ -55,9 +55,7 @@ def story_html(trace: Trace, say: Language, focus: str | None = None) -> str:
 def calm_html(sentence: str, details: tuple[str, str] | None = None) -> str:
     """`details` are a title and a text, which stay folded until the presenter wants them."""
     more = f"<details><summary>{details[0]}</summary>{markup.plain(details[1])}</details>" if details else ""
-    return (
-        f'<div class="pr-calm" role="status">{icon_html("pause_circle")}<p>{escape(sentence)}</p>{more}</div>'
-    )
+    return f'<div class="pr-calm" role="status">{icon_html("info")}<p>{escape(sentence)}</p>{more}</div>'
 
 
 def _why(trace: Trace) -> str:
@@ -152,7 +150,7 @@ def _answer(trace: Trace, say: Language) -> str:
         f"<div><dt>{icon_html(icon)}{escape(say(name))}</dt><dd>{escape(value)}</dd></div>"
         for name, icon, value in figures
     )
-    remarks = [say("rejected")] if any(attempt.outcome == "rejected" for attempt in root.attempts) else []
+    remarks = [say("improved")] if any(attempt.outcome == "rejected" for attempt in root.attempts) else []
     remarks += [say("cut_off")] if root.answer and root.answer.cut_off else []
     return (
         f"<header><h3>{say('answer')}</h3><small>{' '.join(remarks)}</small></header>"

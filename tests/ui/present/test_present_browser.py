@@ -65,7 +65,7 @@ def test_a_demo_from_the_prompt_to_a_replay_with_the_model_server_stopped(
     expect(page.get_by_role("tab", name="Inspector")).to_have_attribute("aria-selected", "true")
     click("Export")
     with page.expect_download() as download:
-        click("Bundle")
+        page.get_by_role("button", name="Bundle").first.click()
     assert json.loads(download.value.path().read_bytes())["request_id"] == before[-1].id
     page.keyboard.press("Escape")
     click("Replay")
@@ -80,6 +80,6 @@ def test_a_demo_from_the_prompt_to_a_replay_with_the_model_server_stopped(
     page.keyboard.press("PageDown")
     expect(story).to_contain_text("The first words and the last.")
     expect(story).not_to_contain_text("b says")
-    page.get_by_role("button", name="play_arrow").click()
+    page.get_by_role("button", name="Play", exact=True).click()
     expect(story).to_contain_text("91 out of 100")
     assert list_runs(open_database()) == before

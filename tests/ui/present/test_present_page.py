@@ -1,13 +1,20 @@
 import threading
+from uuid import uuid4
 
 import pytest
 
+from elroi.engine.events import RunCreated
+from elroi.engine.folding import fold
+from elroi.engine.spec import RunSpec
 from elroi.service import runs
+from elroi.sharing.exports import export_run
+from elroi.sharing.importing import import_bundle
 from elroi.squad.writer import squad_to_yaml
 from elroi.store import pins
 from elroi.store.database import open_database
 from elroi.store.deleting import delete_runs, prunable
 from elroi.store.listing import ALL_RUNS, count_runs
+from elroi.store.writing import create_run
 from tests.support.browser import page_text
 from tests.support.loopback import Fail, Say, plan, verdict
 from tests.support.teams import make_squad, run_team, wait_for
@@ -180,3 +187,26 @@ def test_a_placeholder_is_asked_for(app_test, crew, squad, tmp_path):
     at_rest(app.text_input[0].set_value("bees").run().button("present.example.0").click().run())
 
     assert "I love bees." in crew.requests("boss")[0].system
+
+
+def test_a_run_that_no_worker_will_take_does_not_spin(app_test, squad):
+    recording = pinned(squad)
+    created = RunCreated(run_id=str(uuid4()), spec=RunSpec(squad=squad, prompt=QUESTION), seq=1)
+    create_run(open_database(), fold([created]), [created], queued=True)
+
+    app = app_test("present", run=created.run_id)
+
+    assert "no worker is running" in page_text(app)
+    assert param(app.button("present.recorded").click().run(), "run") == recording
+
+
+def test_a_run_imported_without_contexts_opens_and_replays(app_test, squad, tmp_path, monkeypatch):
+    run_id = run_team(squad.model_copy(update={"id": "theirs"})).run_id
+    bundle = export_run(open_database(), run_id, "json", contexts=False)
+    monkeypatch.setenv("ELROI_HOME", str(tmp_path / "elsewhere"))
+    import_bundle(open_database(), bundle.data, bundle.name)
+
+    assert not app_test("runs", run=run_id, tab="inspector").exception
+    assert "Replay of a run" in page_text(app_test("present", run=run_id, replay="1"))
+    follow_up = app_test("present", run=run_id).chat_input[0].set_value("More").run()
+    assert "imported without its personas" in page_text(follow_up)
