@@ -26,6 +26,8 @@ def opened_run(name: str) -> None:
     mark_interrupted(database, run_id)
     if found := find_summaries(database, [run_id]):
         with bar:
+            if experiment := found[0].experiment_id:
+                links.link("compare", "Its experiment", icon="arrow_outward", experiment=experiment)
             actions.buttons(found)
     actions.outcome(actions.news_place())
     run_view(run_id)

@@ -56,7 +56,13 @@ def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
     title |= {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 8, "l": 6}}
     layout = {"title": title, "hovermode": "closest", "dragmode": False, "showlegend": True, **chart.layout}
     if chart.blank:
-        words = {"text": chart.blank, "showarrow": False, "xref": "paper", "yref": "paper", "opacity": 0.7}
+        words = {
+            "text": chart.blank,
+            "showarrow": False,
+            "xref": "paper",
+            "yref": "paper",
+            "font": {"size": 14},
+        }
         layout |= {"annotations": [words], "xaxis": {"visible": False}, "yaxis": {"visible": False}}
     figure = Figure(list(chart.traces), layout | {"legend": {"traceorder": "normal"}})
     opens_runs = any("customdata" in trace for trace in chart.traces)

@@ -35,8 +35,9 @@ class RunCharts:
 
     def quality(self) -> Chart:
         scores = [run.score for run in self._runs]
-        # Level across each run, so that one run alone has a line too.
+        # Level across each run, and on to the figure's sides.
         edges = [x for index in range(len(scores)) for x in (index - 0.5, index + 0.5)]
+        edges[0], edges[-1] = self._layout({})["xaxis"]["range"]
         levels = [run.threshold for run in self._runs for _ in range(2)]
         threshold = {"type": "scatter", "name": "Threshold", "x": edges, "y": levels, "mode": "lines"}
         threshold |= {"line": drawing.THRESHOLD, "hoverinfo": "skip"}

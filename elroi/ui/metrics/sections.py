@@ -65,17 +65,15 @@ def totals(view: View) -> None:
         f"{units.plural(usage.unpriced, 'call')} unpriced" if usage.unpriced else "",
     )
     cached = (
-        f"{usage.cached_tokens / usage.input_tokens:.0%} of input cached"
-        if usage.cached_tokens and usage.input_tokens
-        else ""
+        f"{usage.cached_tokens / usage.tokens:.0%} cached" if usage.cached_tokens and usage.tokens else ""
     )
     parts.stats(
         [
-            ("Runs", f"{report.counted:,}", units.plural(usage.calls, "call")),
+            ("Runs", f"{report.counted:,}", f"with {units.plural(usage.calls, 'call')}"),
             (
                 "Accepted",
                 f"{ended.accepted / ended.runs:.0%}" if ended.runs else "–",
-                f"{ended.accepted:,} of {ended.runs:,}",
+                f"({ended.accepted:,} of {ended.runs:,})",
             ),
             (
                 "Mean score",
@@ -152,9 +150,7 @@ def by_version(view: View) -> None:
     squad_ids = list(
         dict.fromkeys(each.squad_id for each in sorted(outcomes, key=lambda each: -each.first_at))
     )
-    drawing.section(
-        "Versions", f"Versions may have met different prompts: Compare runs them on the same. {_APART}"
-    )
+    drawing.section("Versions", f"Each version met its own prompts; for a fair test, use Compare. {_APART}")
     if not squad_ids:
         return
     names = filters.squad_labels({each: view.cast.squad_name(each) for each in squad_ids})

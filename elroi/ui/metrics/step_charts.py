@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 from urllib.parse import urlencode
 
@@ -61,7 +62,11 @@ class _Rows:
             "name": name or "Steps",
             "showlegend": bool(name),
             "x": [value(dot) for dot in dots],
-            "y": [drawing.scattered(self.row(dot), index) for index, dot in enumerate(dots)],
+            "y": [
+                drawing.scattered(row, n)
+                for row, found in groupby(dots, self.row)
+                for n, _ in enumerate(found)
+            ],
             "marker": marker,
             "cliponaxis": False,
         } | drawing.clickable([dot.address for dot in dots], [dot.head + words(dot) for dot in dots])
