@@ -26,7 +26,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 pictures: $(VENV)/.has-dev
-	$(BIN)/python -m scripts.pictures.readme
+	$(BIN)/python -m scripts.pictures.present
 	$(BIN)/python -m scripts.pictures.tutorial
 
 generated: $(VENV)/.has-dev

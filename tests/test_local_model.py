@@ -1,0 +1,51 @@
+"""The example, from the browser, against a real model. Its words are not ours to assert: only the wiring is."""
+
+import os
+import shutil
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+from elroi.engine.totals import add_up
+from elroi.service.runs import load
+from elroi.squad.loader import load_squad
+from elroi.squad.writer import squad_to_yaml
+from elroi.store.database import open_database
+from elroi.store.listing import list_runs
+from tests.conftest import ROOT
+
+pytestmark = [pytest.mark.local_model, pytest.mark.timeout(1500)]
+
+URL = os.environ.get("LOCAL_MODEL_URL", "http://127.0.0.1:18431/v1")
+
+
+def test_the_example_runs_from_the_browser_on_a_real_model(start_app, chromium, home, tmp_path):
+    try:
+        urllib.request.urlopen(f"{URL}/models", timeout=10).close()
+    except OSError:
+        pytest.fail(f"No model server answers at {URL}. Start one, or set LOCAL_MODEL_URL.")
+    folder = shutil.copytree(ROOT / "squads" / "condominio", tmp_path / "squads" / "condominio")
+    squad = load_squad(folder)
+    # A small model rambles, and its scores mean little.
+    for agent in squad.agents:
+        squad = squad.with_agent(agent.id, options={"max_tokens": 500 if agent.is_manager else 120})
+    gate = squad.quality_gate.model_copy(update={"min_axioma_score": 0})
+    (folder / "squad.yaml").write_text(
+        squad_to_yaml(squad.model_copy(update={"quality_gate": gate})), "utf-8"
+    )
+    home.mkdir(exist_ok=True)
+    (home / "config.yaml").write_text("aliases: {fast: openai/local, strong: openai/local}")
+    page = chromium.open(start_app(env={"OPENAI_BASE_URL": URL, "OPENAI_API_KEY": "any"}).url)
+
+    page.get_by_role("button", name="Alguém famoso nasceu").click()
+    page.locator("[data-run-status=accepted], [data-run-status=failed]").wait_for(timeout=1_400_000)
+
+    trace = load(list_runs(open_database())[0].id)
+    totals = add_up(trace.calls.values())
+    assert (trace.status, trace.simulated) == ("accepted", False), trace.failure
+    assert {call.kind for call in trace.calls.values()} >= {"plan", "answer", "judge"}
+    assert (totals.tokens > 0, totals.cost, 0 <= trace.root.last.score <= 100) == (True, None, True)
+    expect(page.locator(".el-step[data-status=done]")).to_have_count(len(trace.root.last.steps))
+    expect(page.locator("[data-run-status]")).not_to_contain_text("Simulated")
+    page.screenshot(path=tmp_path / "run.png", full_page=True)
