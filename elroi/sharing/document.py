@@ -11,6 +11,7 @@ from elroi.text import excerpt
 
 # Nothing on the page asks for anything; this makes the browser hold it to that.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+_LONGEST_UNBROKEN = 16
 
 
 def document(title: str, body: Iterable[str]) -> str:
@@ -65,12 +66,14 @@ def named(name: str, colour: str) -> str:
 
 
 def figure(value: str, remark: str = "") -> str:
-    return escape(value) + (f"<small>{escape(remark)}</small>" if remark else "")
+    """A long name may break anywhere, so that it does not push a table off the sheet."""
+    text = f'<span class="long">{escape(value)}</span>' if len(value) > _LONGEST_UNBROKEN else escape(value)
+    return text + (f"<small>{escape(remark)}</small>" if remark else "")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The cells are HTML already."""
-    head = "".join(f"<th>{escape(title)}</th>" for title in header)
+    head = "".join(f"<th>{figure(title)}</th>" for title in header)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f'<div class="table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
 

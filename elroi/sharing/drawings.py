@@ -9,6 +9,7 @@ from elroi.analysis.layout import COLUMN_GAP, Box, Layout, Point, place
 from elroi.engine.trace import Attempt, Call, Execution, Trace
 from elroi.markup import escape
 from elroi.palette import agent_colour, status_mark
+from elroi.sharing.document import note
 
 _WIDTH, _HEIGHT = 170, 42
 _PAGE_WIDTH = 900
@@ -20,6 +21,8 @@ def graph(attempt: Attempt) -> str:
     if len(steps) < 2:
         return ""
     boxes, layout = _placed(steps, _WIDTH, _HEIGHT)
+    if not layout.edges:
+        return note("None of them waits for another.")
     turned_boxes, turned_layout = _placed(steps, _HEIGHT, _WIDTH)
     turned = layout.width > max(_PAGE_WIDTH, turned_layout.height)
     if turned:

@@ -131,7 +131,7 @@ def _step(step: Execution) -> str:
     flags = [badge(f"Edited {what}", "warn") for what in sorted(step.edits - {"output"})]
     flags += [badge("Cut off", "warn")] if step.answer and step.answer.cut_off else []
     facts = words.dotted(
-        call and call.model,
+        call.model if call else "",
         words.tokens_spent(step.all_calls()),
         "" if step.reused or step.latency_ms is None else units.duration(step.latency_ms),
         f"after {', '.join(step.depends_on)}" if step.depends_on else "",

@@ -119,7 +119,8 @@ class Chat:
         trace = runs.load(self._latest)
         if why_not_resumable(trace) is None:
             return resume(trace.run_id, watch=report_progress)
-        return self._start(trace.spec.prompt, trace.spec.conversation and trace.spec.conversation.previous)
+        talk = trace.spec.conversation
+        return self._start(trace.spec.prompt, talk.previous if talk else None)
 
     def _squad(self) -> Squad:
         """Read anew for each turn, so that a persona can be edited between two prompts."""

@@ -62,6 +62,7 @@ def attach() -> Show:
     if state.started:
         go(run=state.started)
     say = Language.of(st.query_params.get("lang") or st.context.locale)
+    squad: Squad | None
     trace, missing = None, ""
     try:
         trace = source.trace(st.query_params["run"]) if st.query_params.get("run") else None

@@ -64,6 +64,7 @@ def live_run(show: Show, first: Trace) -> None:
     def tick() -> None:
         trace = source.trace(run_id)
         if trace.status != status:
+            show.state.focus = None
             st.rerun()
         earlier = shows.earlier_requests(trace)
         if status == "queued" and is_stranded(open_database(), run_id):

@@ -106,7 +106,7 @@ def _began(step: Execution) -> float | None:
 def _card(step: Execution, say: Language) -> str:
     text = activity.words_of(step.last)
     if step.answer or step.status != "running":
-        body = f'<div class="pr-words" data-key="said">{prose_html(text[:_CARD_CHARACTERS])}</div>'
+        body = f'<div class="pr-words pr-said" data-key="said">{prose_html(text[:_CARD_CHARACTERS])}</div>'
     else:
         body = f'<div class="pr-words pr-tail">{prose_html(_end_of(text))}</div>'
     return _spoken(step, say, "", excerpt(step.instruction, 160), body)
@@ -121,6 +121,7 @@ def _spoken(execution: Execution, say: Language, kind: str, task: str, body: str
     agent, state = execution.agent, activity.of_execution(execution)
     return (
         f'<article class="pr-card {kind}{" pr-busy" * (state in activity.BUSY)}" data-key="{execution.key}"'
+        f' data-action="agent:{escape(agent.id)}"'
         f' style="--agent:{agent_colour(execution.trace.squad, agent.id)}"><header><b>{escape(agent.name)}</b>'
         f"<span>{escape(task)}</span><small>{say(state)}</small></header>{body}</article>"
     )
