@@ -48,7 +48,7 @@ class Phrase:
         readings = {" ".join(reading.translate(_FOLDS).split()) for reading in _readings(text)} - {""}
         if not readings:
             raise InputError("The phrase is empty, or only Markdown signs. Give a few words from an output.")
-        self._patterns = [re.compile(_pattern(reading)) for reading in readings]
+        self._patterns = [re.compile(_pattern(_unpunctuated(reading))) for reading in readings]
         self._whole_words = whole_words
         self._found: dict[str, tuple[Span, ...]] = {}
 
@@ -137,6 +137,11 @@ def _unstructured(match: re.Match[str]) -> str:
     if match[0].startswith("\\"):
         return (chr(int(match[0][2:], 16)) if match[0][1] == "u" else " ").ljust(len(match[0]), "\0")
     return "\n".ljust(len(match[0]), "\0") if match[0].startswith("\n") else _blank(match)
+
+
+def _unpunctuated(folded: str) -> str:
+    """A full stop that was copied along would put the blame on whoever first ended a sentence there."""
+    return folded.lstrip("\"' ").rstrip("\"'.,;:!?。、 ") or folded
 
 
 def _pattern(folded: str) -> str:

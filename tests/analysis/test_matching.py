@@ -16,6 +16,7 @@ def found(phrase, text, **options):
     ("phrase", "before", "match", "after"),
     [
         ("einstein", "o físico ", "EINSTEIN", "."),
+        ("“Einstein.”", "- ", "Einstein", ", físico"),
         ("sao paulo", "em ", "São Paulo", ""),
         ("São José", "", "SAO JOSE", "!"),
         ("josé", "o ", unicodedata.normalize("NFD", "José"), " veio"),
