@@ -70,7 +70,7 @@ def warnings_of(top: Execution) -> list[str]:
         if (verdict := execution.last and execution.last.verdict) and verdict.passed:
             found += (f"A check failed: {check}" for check in verdict.failed_checks)
     if top.is_root and (names := ", ".join(f"{{{name}}}" for name in top.trace.squad.variables)):
-        found.append(f"Placeholders with no value were sent as they are: {names}. Use --var NAME=VALUE.")
+        found.append(f"Placeholders with no value were sent as they are: {names}. Give each a value (--var).")
     if add_up(call for call in top.all_calls() if not is_simulated(call.model)).estimated:
         found.append("Token counts are estimated: not every call came with a count from its provider.")
     return list(dict.fromkeys(found))

@@ -83,9 +83,7 @@ class RunSpec(Part):
             self.models.get(agent.id)
             or self.models.get(EVERY_AGENT)
             or (agent.planning_model if planning else None)
-            or agent.model
-            or self.squad.model
-            or ("strong" if agent.is_manager else "fast")
+            or self.squad.model_of(agent)
         )
 
     def options_for(self, agent: Agent) -> dict[str, Any]:

@@ -4,12 +4,14 @@ A function that ends in `_html` returns markup to compose; the others draw.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import streamlit as st
 
 from elroi import markup
+from elroi.errors import ElroiError
 from elroi.markup import escape
 from elroi.palette import Tone, agent_colour, status_mark
 from elroi.redaction import redact_error
@@ -106,6 +108,15 @@ def notice(text: str, tone: Tone = "neutral", title: str = "") -> None:
 
 def problem(error: Exception | str) -> None:
     notice(redact_error(str(error)), "bad")
+
+
+@contextmanager
+def calm() -> Iterator[None]:
+    """Shows a refusal in its place, and leaves the rest of the page in view."""
+    try:
+        yield
+    except ElroiError as error:
+        problem(error)
 
 
 def stats(items: Sequence[Stat | tuple[str, str] | tuple[str, str, str]]) -> None:

@@ -17,7 +17,7 @@ _dressed = ContextVar("dressed", default=False)
 
 
 def main() -> None:
-    with _calm():
+    with parts.calm():
         hidden = {"present", "settings"} if access.view_only() else {"present"}
         # The pages have no icons: Streamlit would fetch the current one from Google, as the tab's icon.
         pages = [
@@ -39,7 +39,7 @@ def main() -> None:
 @contextmanager
 def page(title: str, caption: str = "", *, heading: bool = True, private: bool = False) -> Iterator[None]:
     """The body of a page script. A `private` page is closed to a view-only audience."""
-    with _calm(), _dress(title, chrome=title != "Present"):
+    with parts.calm(), _dress(title, chrome=title != "Present"):
         _ask_password()
         if private and access.view_only():
             parts.empty_state("This app is view-only", f"{title} is closed to visitors.", icon="lock")
@@ -57,14 +57,6 @@ def show_error(error: Exception) -> bool:
         words = "Something went wrong on this page. Reload it; the details are in Elroi's terminal."
         st.html(f'<div data-testid="elroi-crash">{parts.notice_html(words, "bad")}</div>')
     return True
-
-
-@contextmanager
-def _calm() -> Iterator[None]:
-    try:
-        yield
-    except ElroiError as error:
-        parts.problem(error)
 
 
 @contextmanager

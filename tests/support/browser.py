@@ -40,7 +40,7 @@ def free_port():
 class App:
     """`elroi ui` on a free port, or `streamlit run app.py`. It inherits the test's home and variables."""
 
-    def __init__(self, folder, *arguments, env=None, streamlit=False):
+    def __init__(self, folder, *arguments, env=None, streamlit=False, python=sys.executable):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = Path(folder) / f"app-{self.port}.log"
@@ -48,7 +48,7 @@ class App:
         start = (
             ["streamlit", "run", ROOT / "app.py", "--server.port"] if streamlit else ["elroi", "ui", "--port"]
         )
-        self._command = [sys.executable, "-m", *map(str, [*start, self.port, *arguments])]
+        self._command = [str(python), "-m", *map(str, [*start, self.port, *arguments])]
         self.start()
 
     @property
@@ -156,6 +156,7 @@ def chromium():
     """One for each test: Playwright keeps an event loop running, which would break async tests after it."""
     executable = find_chromium()
     if not executable:
+        assert not os.environ.get("CI"), "CI must install Chromium"
         pytest.skip("Chromium is not on PATH")
     browser = Browser(executable)
     yield browser

@@ -1,11 +1,7 @@
 """The two halves of the page: where the squad is changed, and where the change is seen."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import streamlit as st
 
-from elroi.errors import ElroiError
 from elroi.service.vetting import vetted_problems
 from elroi.squad.validation import Inspection
 from elroi.ui import parts, visit
@@ -23,7 +19,7 @@ from elroi.ui.builder.workbench import Workbench
 def editing_pane(bench: Workbench, found: Inspection) -> None:
     problems = vetted_problems(found, visit.keys())
     if bench.source is None:
-        with _calm():
+        with parts.calm():
             read_in_place(bench, problems)
     elif not bench.can_edit:
         editor(bench, problems)
@@ -31,9 +27,9 @@ def editing_pane(bench: Workbench, found: Inspection) -> None:
         yaml_tab, form_tab, history_tab = st.tabs(["YAML", "Form", "History"], key=bench.key("editing"))
         with yaml_tab:
             editor(bench, problems)
-        with form_tab, _calm():
+        with form_tab, parts.calm():
             form(bench, found)
-        with history_tab, _calm():
+        with history_tab, parts.calm():
             versions(bench)
 
 
@@ -43,9 +39,9 @@ def result_pane(bench: Workbench, found: Inspection) -> None:
     )
     with chart_tab:
         _chart(bench, found)
-    with preview_tab, _calm():
+    with preview_tab, parts.calm():
         preview(bench, found.squad)
-    with trial_tab, _calm():
+    with trial_tab, parts.calm():
         trial(bench, found.squad)
 
 
@@ -61,12 +57,3 @@ def _chart(bench: Workbench, found: Inspection) -> None:
     org_chart(squad, key=bench.key("chart"), chosen=chosen, on_choose=choose)
     if ids and found.outline is None:
         st.caption("The chart shows the last text that could be read.")
-
-
-@contextmanager
-def _calm() -> Iterator[None]:
-    """A fault in the settings or the database stays in its tab, and leaves the editor in place."""
-    try:
-        yield
-    except ElroiError as error:
-        parts.problem(error)
