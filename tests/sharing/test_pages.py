@@ -134,7 +134,11 @@ def test_a_comparison_exports_by_its_id(experiment, tmp_path, monkeypatch):
 
 @pytest.mark.browser
 def test_a_page_opens_from_disk_asks_for_nothing_and_keeps_text_as_text(experiment, crew, chromium, tmp_path):
-    crew.says(plan=plan(("a", MARKUP), ("a", "More")), boss=f"{MARKUP}\n\n{IMAGE}", judge=verdict(90, MARKUP))
+    crew.says(
+        plan=plan(("a", MARKUP), ("a", "More", ["s1"])),
+        boss=f"{MARKUP}\n\n{IMAGE}",
+        judge=verdict(90, MARKUP),
+    )
     squad = make_squad(gate={}, name=MARKUP, agents=[{"id": "a", "name": f"{MARKUP} {IMAGE}"}])
     run_id = run_team(squad, f"{MARKUP} {IMAGE}").run_id
 
