@@ -1,12 +1,13 @@
 """Running a squad from Python."""
 
-import asyncio
 import os
 from collections.abc import Mapping
+from functools import partial
 
 from elroi.engine.envelope import Envelope
 from elroi.engine.report import accepted_envelope
 from elroi.engine.spec import EVERY_AGENT
+from elroi.service.attending import attend
 from elroi.service.handles import RunHandle
 from elroi.service.runs import start
 from elroi.squad.library import resolve_squad
@@ -43,15 +44,7 @@ async def arun(
     tenant: str = "default",
 ) -> Envelope:
     """`run`, to be awaited. Cancelling it stops the run."""
-    starting = asyncio.ensure_future(asyncio.to_thread(_start, squad, prompt, model, variables, tenant))
-    try:
-        handle = await asyncio.shield(starting)
-        return accepted_envelope(await handle.finished())
-    except asyncio.CancelledError:
-        handle = await starting
-        await asyncio.to_thread(handle.stop)
-        await handle.finished()
-        raise
+    return accepted_envelope(await attend(partial(_start, squad, prompt, model, variables, tenant)))
 
 
 def _start(

@@ -12,6 +12,7 @@ from elroi.engine import events
 from elroi.engine.report import accepted_envelope, envelope_of
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Execution, Trace
+from elroi.models.interface import is_simulated
 from elroi.service.handles import RunHandle
 from elroi.store.workers import is_stranded
 from elroi.team.queue import NO_WORKER, queue_is_on
@@ -94,7 +95,7 @@ def summary(trace: Trace) -> str:
         units.plural(len(trace.root.attempts), "attempt"),
         f"{units.tokens(totals.tokens, totals.estimated)} tokens",
         units.duration(trace.root.latency_ms),
-        f"cost {units.cost(totals.cost)}",
+        "no cost" if all(map(is_simulated, trace.routing.values())) else f"cost {units.cost(totals.cost)}",
     )
     return " · ".join(parts)
 

@@ -13,9 +13,9 @@ from elroi import settings
 from elroi.engine.envelope import Envelope
 from elroi.engine.report import accepted_envelope
 from elroi.errors import InputError
-from elroi.gateway.attending import attend
 from elroi.gateway.options import RunOptions, explain, start_with
 from elroi.service import background
+from elroi.service.attending import attend
 from elroi.service.runs import checked_text
 from elroi.squad.schema import Squad
 

@@ -17,9 +17,9 @@ from elroi.engine.events import Event
 from elroi.engine.report import accepted_envelope
 from elroi.engine.trace import Trace
 from elroi.errors import ElroiError, InputError, RunError
-from elroi.gateway.attending import attend
 from elroi.gateway.definitions import answer_text, tool_definition, tool_name
 from elroi.redaction import redact_error
+from elroi.service.attending import attend
 from elroi.service.runs import start
 from elroi.squad.library import Library
 from elroi.squad.loader import usable
