@@ -108,6 +108,8 @@ def test_squads_tenants_and_simulated_runs_are_kept_apart(database, crew):
     ]
     with pytest.raises(ValueError, match="never added up together"):
         read_report(database, RunFilter())
+    for words in ("NEW náme work", simulated.run_id[:8]):
+        assert [run.id for run in list_runs(database, RunFilter(search=words))] == [simulated.run_id]
     known = facets(database)
     assert (known.squads, known.tenants) == ({"other": "New name", "team": "Team"}, ["acme", "default"])
     assert known.models == ["openai/gpt-4o", "simulated/fast"]
@@ -150,6 +152,8 @@ def test_points_are_thinned_out_while_totals_count_every_run(database, crew, lat
     assert report.median_ms == pytest.approx(statistics.median(times))
     assert report.p95_ms == times[math.ceil(len(times) * 0.95) - 1]
     drawn = report.points
-    assert [run.id for run in drawn.runs] == [run.id for run in counted[:: drawn.every]][::-1]
+    places = [counted.index(run) for run in reversed(drawn.runs)]
+    assert [place // drawn.every for place in places] == list(range(len(counted) // drawn.every))
+    assert {place % drawn.every for place in places} == set(range(drawn.every))
     assert (drawn.runs[-1].id, len(drawn.runs) <= points.MOST_RUNS) == (newest.run_id, True)
     assert (len(drawn.calls), drawn.all_calls) == (points.MOST_PARTS, 5 * len(drawn.runs))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, Subquery, func, select
+from sqlalchemy import Connection, Integer, Row, Select, Subquery, func, select
 
 from elroi.store.listing import SUMMARIES, RunSummary
 from elroi.store.tables.runs import calls, runs, steps
@@ -59,9 +59,12 @@ class Points:
 
 def read_points(connection: Connection, scope: Subquery, count: int) -> Points:
     every = max(1, -(-count // MOST_RUNS))
-    place = func.row_number().over(order_by=scope.c.created_at.desc()).label("place")
+    place = func.row_number(type_=Integer).over(order_by=scope.c.created_at.desc()).label("place")
     numbered = select(scope.c.id, place).subquery()
-    spread = select(numbered.c.id).where((numbered.c.place - 1) % every == 0)
+    # One of each stretch, from a place that moves by the golden ratio. A fixed place would show one model
+    # alone, of an experiment that takes two in turn.
+    stretch, within = (numbered.c.place - 1) // every, (numbered.c.place - 1) % every
+    spread = select(numbered.c.id).where(within == stretch * 618 % 1000 * every // 1000)
     query = SUMMARIES.where(runs.c.id.in_(spread)).order_by(runs.c.created_at)
     drawn = [RunSummary(*row) for row in connection.execute(query)]
 

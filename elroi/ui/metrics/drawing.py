@@ -12,6 +12,7 @@ from elroi.markup import escape
 from elroi.palette import SERIES, TONES
 from elroi.store.metrics.usage import Usage
 from elroi.ui import charts, links
+from elroi.ui.history import filters
 
 Trace = dict[str, Any]
 
@@ -71,7 +72,12 @@ def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
         st.html(f'<p class="el-note">{escape(chart.note)}</p>')
     for point in event["selection"]["points"] if opens_runs else ():
         if isinstance(address := point.get("customdata"), str):
-            links.go("runs", **dict(parse_qsl(address)))
+            open_run(**dict(parse_qsl(address)))
+
+
+def open_run(**params: str) -> None:
+    """The filters go along: the browser's Back comes here with the parameters that the run was opened with."""
+    links.go("runs", **filters.in_url(), **params)
 
 
 def clickable(addresses: Sequence[str], hovers: Sequence[str]) -> Trace:

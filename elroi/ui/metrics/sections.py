@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import streamlit as st
 
 from elroi import units
-from elroi.errors import ElroiError
 from elroi.service.runs import load
 from elroi.store.database import open_database
 from elroi.store.listing import facets
 from elroi.store.metrics.outcomes import tally
 from elroi.store.metrics.report import Report, read_report
 from elroi.text import excerpt
-from elroi.ui import links, live, parts
+from elroi.ui import live, parts
 from elroi.ui.history import filters, look
 from elroi.ui.history.listing import no_runs_yet
 from elroi.ui.history.path_view import path_html
@@ -176,10 +175,6 @@ def path(view: View) -> None:
     run_id = st.selectbox(
         "Path of the run", list(names), format_func=names.__getitem__, key="metrics.path", width=720
     )
-    try:
-        markup = path_html(load(run_id))
-    except ElroiError as error:
-        parts.problem(error)
-        return
-    if action := live.html(markup, key="metrics.legs"):
-        links.open_run(run_id, tab="inspector", call=action.partition(":")[2])
+    with parts.calm():
+        if action := live.html(path_html(load(run_id)), key="metrics.legs"):
+            drawing.open_run(run=run_id, tab="inspector", call=action.partition(":")[2])

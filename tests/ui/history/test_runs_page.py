@@ -1,5 +1,6 @@
 import io
 import json
+import threading
 import time
 import zipfile
 from datetime import date, timedelta
@@ -8,13 +9,14 @@ import pytest
 
 from benchmarks.seeding import copy_runs
 from elroi.service.forking import fork
+from elroi.service.runs import start
 from elroi.store.database import open_database
 from elroi.store.deleting import delete_runs
 from elroi.store.listing import count_runs, list_runs
 from elroi.store.tables.runs import events, runs
 from elroi.ui.history.actions import bundles
 from tests.support.browser import page_text
-from tests.support.loopback import Fail, plan
+from tests.support.loopback import Fail, Say, plan
 from tests.support.teams import make_squad, run_team, stored, wait_for
 
 
@@ -112,6 +114,20 @@ def test_simulated_forked_and_edited_runs_are_marked_and_no_price_is_not_free(ap
     alone(models={"*": "simulated/fast"})
     words = page_text(app_test("runs"))
     assert ["Fork Edited" in words, words.count("Edited"), "Simulated" in words] == [True, 1, True]
+
+
+def test_a_run_under_way_has_no_totals_yet_and_cannot_be_deleted(app_test, crew):
+    release = threading.Event()
+    crew.says(boss=Say(hold=release))
+    handle = start(make_squad(()), "Wait.")
+    wait_for(handle.id, lambda trace: trace.calls)
+    page = app_test("runs").checkbox(key="runs.all").check().run()
+    release.set()
+    handle.wait(60)
+
+    assert "Running – – – –" in page_text(page)
+    assert "Delete" not in labels(page)
+    assert "Delete" in labels(page.run())
 
 
 def test_deleting_asks_first_and_takes_only_what_is_ticked(app_test, crew):
