@@ -8,10 +8,9 @@ from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parent.parent
 
+pytest.register_assert_rewrite("tests.support")
 # Every module in support/ may define fixtures.
-pytest_plugins = [
-    f"tests.support.{path.stem}" for path in sorted(ROOT.glob("tests/support/[a-z]*.py"))
-]
+pytest_plugins = [f"tests.support.{path.stem}" for path in sorted(ROOT.glob("tests/support/[a-z]*.py"))]
 
 settings.register_profile(
     "seeded",
