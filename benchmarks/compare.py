@@ -20,7 +20,6 @@ from benchmarks.workload import PROMPT, write_squad
 
 VARIANTS, CASES, TRIALS = 4, 25, 3
 CALLS_A_RUN = 4
-CALL_SECONDS = 0.2
 
 
 def measure(cases: int, concurrency: int) -> dict[str, float]:
@@ -58,8 +57,9 @@ def measure(cases: int, concurrency: int) -> dict[str, float]:
 @click.command(help=__doc__)
 @click.option("--concurrency", default=8, show_default=True, help="The most runs at once.")
 @click.option("--cases", multiple=True, type=int, default=[CASES, 4 * CASES], show_default=True)
+@click.option("--call-seconds", default=0.2, show_default=True, help="How long the server takes over a call.")
 @click.option("--child", is_flag=True, hidden=True)
-def main(concurrency: int, cases: tuple[int, ...], child: bool) -> None:
+def main(concurrency: int, cases: tuple[int, ...], call_seconds: float, child: bool) -> None:
     if child:
         print(json.dumps(measure(cases[0], concurrency)))
         return
@@ -67,10 +67,10 @@ def main(concurrency: int, cases: tuple[int, ...], child: bool) -> None:
     print("|---" * 8 + "|")
     for size in cases:
         command = [sys.executable, "-m", "benchmarks.compare", "--child", f"--cases={size}"]
-        with model_server(Behaviour(seconds=CALL_SECONDS, steps=1)) as env:
+        with model_server(Behaviour(seconds=call_seconds, steps=1)) as env:
             found = json.loads(subprocess.check_output([*command, f"--concurrency={concurrency}"], env=env))
         runs = VARIANTS * size * TRIALS
-        ideal = math.ceil(runs / concurrency) * CALLS_A_RUN * CALL_SECONDS
+        ideal = math.ceil(runs / concurrency) * CALLS_A_RUN * call_seconds
         print(
             f"| {size} | {runs:,} | {ideal:.1f} | {found['seconds']:.1f} | {found['seconds'] / ideal:.2f} "
             f"| {found['cpu'] / runs * 1000:.0f} | {found['imports']:.1f} | {found['peak']:.0f} |",

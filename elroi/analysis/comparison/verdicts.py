@@ -135,4 +135,7 @@ def _why_none(names: Sequence[str], summaries: Sequence[Summary], complete: bool
         return "; ".join(unscored)
     if complete and len({trial.case_index for summary in summaries for trial in summary.trials}) == 1:
         return "one case cannot show whether a difference is real"
+    thin = [name for name, summary in zip(names, summaries, strict=True) if len(summary.case_scores) == 1]
+    if complete and thin:
+        return f"{listed(thin)} scored on one case alone, which cannot show whether a difference is real"
     return "it takes two cases on which two variants both have a score"

@@ -19,12 +19,12 @@ from elroi.ui import access, parts
 Row = dict[str, str]
 
 _COLUMNS: dict[str, tuple[int, str]] = {
-    "name": (190, "What reports call the case."),
-    "prompt": (380, "What the squad is asked."),
-    "expected": (260, "A good answer. Only the judge sees it."),
-    "criteria": (220, "What the judge should look for in this case."),
+    "name": (170, "What reports call the case."),
+    "prompt": (320, "What the squad is asked."),
+    "expected": (230, "A good answer. Only the judge sees it."),
+    "criteria": (205, "What the judge should look for in this case."),
     "checks": (
-        220,
+        205,
         "Such as `contains: 2014`. The others are not_contains, regex, max_words and json_schema.",
     ),
 }
@@ -54,6 +54,10 @@ def draw(entry: Entry, squad: Squad) -> None:
         draft = st.session_state[name] = _Draft(on_disk, on_disk, on_disk)
     if draft.key not in st.session_state:
         draft.show(draft.edited)
+    if not access.view_only():
+        st.caption(
+            "Double-click a cell to edit it, or click the last line to add a case. Only a prompt is needed."
+        )
     table = st.data_editor(
         pd.DataFrame(draft.shown, columns=list(_COLUMNS), dtype="string"),
         column_config={

@@ -1,7 +1,5 @@
 """The stored experiments."""
 
-from datetime import datetime
-
 import streamlit as st
 
 from elroi.markup import escape
@@ -9,6 +7,7 @@ from elroi.service.experiments import reading
 from elroi.store.experiment_records import Experiment
 from elroi.ui import live, parts
 from elroi.ui.compare import look
+from elroi.ui.history.look import when
 
 _PAGE = 30
 _SHOWN = "compare.history.shown"
@@ -39,5 +38,5 @@ def _row(experiment: Experiment) -> str:
         f"{escape(experiment.name)}</button></th>"
         f'<td>{_KINDS[experiment.kind]}</td><td><div class="el-row">{look.status_html(experiment)}</div></td>'
         f"<td>{experiment.done:,} of {experiment.total:,}</td>"
-        f"<td>{datetime.fromtimestamp(experiment.created_at):%d %b %Y, %H:%M}</td></tr>"
+        f"<td>{when(experiment.created_at)}</td></tr>"
     )

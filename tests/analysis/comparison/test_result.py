@@ -52,6 +52,12 @@ def test_one_sentence_gives_the_verdict(variants, sentence):
     assert scored(**variants).verdict.sentence == sentence
 
 
+def test_a_variant_that_failed_all_cases_but_one_is_named_as_why_there_is_no_verdict():
+    assert scored(a=[80, 80], b=[80, None]).verdict.sentence.startswith(
+        "No verdict: b scored on one case alone"
+    )
+
+
 def test_many_trials_of_few_cases_are_still_few_cases():
     result = scored(a=[[80] * 50] * 2, b=[[90] * 50] * 2)
 
