@@ -53,7 +53,10 @@ def _draw(chart: Chart, key: str, height: int, simulated: bool) -> None:
     """A fragment, so that a click leaves for its run without adding everything up again."""
     from plotly.graph_objects import Figure
 
-    title = {"text": chart.title + (" (simulated)" if simulated else ""), "font": {"size": 15}}
+    title: dict[str, Any] = {
+        "text": chart.title + (" (simulated)" if simulated else ""),
+        "font": {"size": 15},
+    }
     title |= {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 8, "l": 6}}
     layout = {"title": title, "hovermode": "closest", "dragmode": False, "showlegend": True, **chart.layout}
     if chart.blank:

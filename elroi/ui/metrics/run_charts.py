@@ -39,7 +39,7 @@ class RunCharts:
         edges = [x for index in range(len(scores)) for x in (index - 0.5, index + 0.5)]
         edges[0], edges[-1] = self._layout({})["xaxis"]["range"]
         levels = [run.threshold for run in self._runs for _ in range(2)]
-        threshold = {"type": "scatter", "name": "Threshold", "x": edges, "y": levels, "mode": "lines"}
+        threshold: Trace = {"type": "scatter", "name": "Threshold", "x": edges, "y": levels, "mode": "lines"}
         threshold |= {"line": drawing.THRESHOLD, "hoverinfo": "skip"}
 
         def words(index: int) -> str:
