@@ -56,7 +56,7 @@ def measure(cases: int, concurrency: int) -> dict[str, float]:
 
 @click.command(help=__doc__)
 @click.option("--concurrency", default=8, show_default=True, help="The most runs at once.")
-@click.option("--cases", multiple=True, type=int, default=[CASES, 4 * CASES], show_default=True)
+@click.option("--cases", multiple=True, type=int, default=[CASES], show_default=True)
 @click.option("--call-seconds", default=0.2, show_default=True, help="How long the server takes over a call.")
 @click.option("--child", is_flag=True, hidden=True)
 def main(concurrency: int, cases: tuple[int, ...], call_seconds: float, child: bool) -> None:

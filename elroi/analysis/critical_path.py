@@ -75,8 +75,10 @@ def _awaited(spans: dict[Work, tuple[float, float]], moment: float, waiter: Work
     over = [each for each, (_, ended) in spans.items() if ended <= moment]
     if isinstance(waiter, Execution):
         just_over = [each for each in over if moment - spans[each][1] <= _HANDOVER_MS]
-        needed = [each for each in just_over if each in waiter.inputs]
-        writing = [each for each, (a, b) in spans.items() if isinstance(each, Call) and a <= moment < b]
+        needed: list[Work] = [each for each in just_over if each in waiter.inputs]
+        writing: list[Work] = [
+            each for each, (a, b) in spans.items() if isinstance(each, Call) and a <= moment < b
+        ]
         # Failing those, it waited for its turn, or for the plan to end.
         over = needed or writing or over
     return max(over, key=lambda each: spans[each][::-1], default=None)

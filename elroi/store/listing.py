@@ -158,7 +158,10 @@ class VersionScores:
 
 
 def scores_by_version(database: Database, squad_id: str, *, simulated: bool) -> dict[str, VersionScores]:
-    """How each version of a squad did, in the runs that ended by themselves and that nobody edited."""
+    """How each version of a squad did, in the runs that ended by themselves and that nobody edited.
+
+    A comparison's runs are left out too, since it swaps the squad's models for others.
+    """
     query = (
         select(
             runs.c.squad_version,
@@ -167,7 +170,7 @@ def scores_by_version(database: Database, squad_id: str, *, simulated: bool) -> 
             func.avg(runs.c.score),
         )
         .where(*RunFilter(squad_id=squad_id, simulated=simulated).conditions())
-        .where(runs.c.status.in_(("accepted", "failed")), ~runs.c.edited)
+        .where(runs.c.status.in_(("accepted", "failed")), ~runs.c.edited, runs.c.origin != "compare")
         .group_by(runs.c.squad_version)
     )
     with database.read() as connection:

@@ -63,7 +63,8 @@ def list_workers(database: Database) -> list[WorkerInfo]:
         heard = func.greatest(
             heard, literal_column("extract(epoch from pg_postmaster_start_time())::float8", Double)
         )
-    query = select(*workers.c["id", "name", "providers", "draining", "started_at"], database.now - heard)
+    own = workers.c
+    query = select(own.id, own.name, own.providers, own.draining, own.started_at, database.now - heard)
     with database.read() as connection:
         return [WorkerInfo(*row) for row in connection.execute(query.order_by(workers.c.started_at))]
 

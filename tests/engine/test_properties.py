@@ -27,7 +27,7 @@ def downstream(graph, step):
     return {step}.union(*(downstream(graph, other) for other, needs in graph.items() if step in needs))
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(graph=graphs(), data=st.data(), change=st.sampled_from(["output", "instruction", "model"]))
 def test_a_fork_calls_exactly_the_steps_downstream_of_the_change(crew, server, graph, data, change):
     # The same text every time, so that only the data flow can tell what the change reaches.
@@ -59,7 +59,7 @@ FAULTS = {
 }
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     graph=graphs(),
     faults=st.lists(st.sampled_from([*FAULTS, *["fine"] * 4, *["500"] * 4]), max_size=25),

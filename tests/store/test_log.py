@@ -120,6 +120,8 @@ def test_the_rows_of_a_run_add_up_to_it(crew, database, server):
     assert (summary.tokens, summary.calls) == (server.tokens, len(server.requests))
     assert (summary.first_score, summary.score, summary.attempts) == (40, 80, 2)
     assert summary.cost == pytest.approx(describe(trace)["cost_usd"])
+    crew.says(judge=verdict(100))
+    run_team(make_squad(gate={}), origin="compare")
     assert scores_by_version(database, "team", simulated=False)[trace.squad.version].mean_score == 80
 
 

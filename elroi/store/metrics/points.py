@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Row, Select, Subquery, func, select
+from sqlalchemy import Connection, Integer, Select, Subquery, func, select
 
 from elroi.store.listing import SUMMARIES, RunSummary
 from elroi.store.tables.runs import calls, runs, steps
@@ -81,7 +81,9 @@ def read_points(connection: Connection, scope: Subquery, count: int) -> Points:
     return Points(drawn, every, step_points, all_steps, call_points, all_calls)
 
 
-def _some(connection: Connection, query: Select[Any], order: list[Any]) -> tuple[Sequence[Row[Any]], int]:
+def _some(
+    connection: Connection, query: Select[Any], order: list[Any]
+) -> tuple[Sequence[Sequence[Any]], int]:
     """Run ids are random, so the first rows by id are a fair sample. Every third step would not be: in a
     squad of three it is always the same agent's."""
     count = connection.scalar(select(func.count()).select_from(query.subquery())) or 0

@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+from elroi.squad.loader import read_squad_text
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"```.*?```|`[^`\n]*`(?![^\[]*\]\()", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/runs.md"])
+def test_the_python_example_runs(name, capsys, tmp_path):
+    (tmp_path / "squads").symlink_to(ROOT / "squads")
+    [example] = blocks(name, "python")
+
+    exec(example, {})
+
+    assert "1.000" in capsys.readouterr().out
+
+
+def test_the_readmes_squad_is_valid():
+    [example] = blocks("README.md", "yaml")
+
+    inspection = read_squad_text(example, "concierge")
+
+    assert (inspection.squad.lead, list(inspection.problems)) == ("manager", [])
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))]
+
+    broken = []
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{page.name}: {link}")
+    assert broken == []
+    assert {ROOT / link for page, link in links if page == PAGES[0]} >= set(PAGES[1:])
