@@ -32,8 +32,8 @@ def run_view(run_id: str) -> Trace:
 
         tabs = _TABS | {tab.title: tab.draw for each in extensions() for tab in each.tabs if tab.when(trace)}
         title, place = address.tabs(list(tabs), parameter="tab")
-        with place:
-            _calmly(tabs[title], trace)
+        with place, parts.calm():
+            tabs[title](trace)
         if status in LIVE or status == "paused":
             st.fragment(_watch, run_every=_WATCH_SECONDS)(trace.run_id, status)
     return trace
@@ -56,7 +56,8 @@ def _actions(trace: Trace) -> None:
         _control(stop, trace)
     for each in extensions():
         for action in each.live_actions if trace.live else each.actions:
-            _calmly(action, trace)
+            with parts.calm():
+                action(trace)
 
 
 def _control(order: Callable[[str], object], trace: Trace) -> None:
@@ -74,12 +75,5 @@ def _banners(trace: Trace) -> None:
             parts.problem(problem)
         for each in extensions():
             for banner in (*each.banners, *(each.paused if trace.status == "paused" else ())):
-                _calmly(banner, trace)
-
-
-def _calmly(draw: Callable[[Trace], None], trace: Trace) -> None:
-    """A refusal in one part leaves the rest of the run in view."""
-    try:
-        draw(trace)
-    except ElroiError as error:
-        parts.problem(error)
+                with parts.calm():
+                    banner(trace)
