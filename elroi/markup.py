@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _LONGEST_PARSED = 100_000
 _DEEPEST = 40
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*]+)(?:(?<=\S)\1(?![\w*])|(?<=…)$)")
+_HEADING = re.compile(r"^# |(?<!\S)#{2,6} ")
 _LINK_ATTRIBUTES = 'target="_blank" rel="noopener noreferrer nofollow"'
 
 
@@ -28,6 +30,11 @@ def escape(text: str) -> str:
 def plain(text: str) -> str:
     """Text exactly as typed, with its spaces and line breaks."""
     return f'<div class="el-plain" style="white-space:pre-wrap">{escape(text)}</div>'
+
+
+def unmarked(line: str) -> str:
+    """A one-line excerpt of Markdown, without the marks of its headings and emphasis. It is text, not HTML."""
+    return _EMPHASIS.sub(r"\2", _HEADING.sub("", line))
 
 
 def render(text: str) -> str:

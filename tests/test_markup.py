@@ -89,3 +89,16 @@ def test_no_text_can_run_a_script_or_make_a_request(text):
         assert tag in HARMLESS
         assert set(attributes) <= {"href", "title", "target", "rel", "class", "style", "start"}
         assert attributes.get("href", "http://").startswith("http://")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("**Assunto:** Seu café", "Assunto: Seu café"),
+        ("# Nome ### Panela em Dia *Comida de casa*", "Nome Panela em Dia Comida de casa"),
+        ("1. **Abra o dia sabendo…", "1. Abra o dia sabendo…"),
+        ("2**3 and 2 * 3 * 4, in C# or *.py, item # 4", "2**3 and 2 * 3 * 4, in C# or *.py, item # 4"),
+    ],
+)
+def test_an_excerpt_loses_its_marks_and_nothing_else(line, words):
+    assert markup.unmarked(line) == words

@@ -5,7 +5,7 @@ import streamlit as st
 from elroi import units
 from elroi.analysis import words
 from elroi.engine.trace import LIVE
-from elroi.markup import escape
+from elroi.markup import escape, unmarked
 from elroi.store.listing import RunSummary
 from elroi.store.metrics.usage import Usage
 from elroi.text import excerpt
@@ -48,7 +48,7 @@ def _facts_html(run: RunSummary) -> str:
         badges += parts.badge_html(kind)
     tenant = "" if run.tenant == "default" else f"tenant {excerpt(run.tenant, 40)}"
     facts = escape(words.dotted(run.id[:8], excerpt(run.squad_name, 40), run.model, tenant))
-    ending = escape(run.error or run.answer or "")
+    ending = escape(run.error or unmarked(run.answer or ""))
     return (
         f'<div class="el-run-facts">{badges}<span title="{facts}">{facts}</span>'
         f'<span title="{ending}">{ending}</span></div>'
