@@ -31,7 +31,8 @@ class Table:
 def variants_table(result: Comparison) -> Table:
     header = ("Variant", "Pass rate", "First score", "Final score", "Attempts", "Tokens a run", "Cost a run")
     rows = [
-        [name_figure(v), *_figures(s)] for v, s in zip(result.design.variants, result.summaries, strict=True)
+        [name_figure(variant), *_figures(summary, result.design.simulated)]
+        for variant, summary in zip(result.design.variants, result.summaries, strict=True)
     ]
     return Table((*header, "Median latency", "Failures"), rows)
 
@@ -72,10 +73,9 @@ def failures(summary: Summary) -> str:
     return ", ".join(units.plural(count, noun) for count, noun in counts if count)
 
 
-def _figures(summary: Summary) -> list[Figure]:
+def _figures(summary: Summary, simulated: bool) -> list[Figure]:
     if not summary.runs:
         return [Figure(NOTHING)] * 8
-    about = "≈" if summary.estimated and summary.cost is not None else ""
     p95 = summary.p95_latency_ms
     return [
         Figure(percent(summary.pass_rate), f"{summary.passed:,} of {summary.runs:,}"),
@@ -83,15 +83,21 @@ def _figures(summary: Summary) -> list[Figure]:
         Figure(units.score(summary.mean_score), _range(summary.scores, summary.runs)),
         Figure(NOTHING if summary.mean_attempts is None else f"{round(summary.mean_attempts, 2):g}"),
         Figure(units.tokens(summary.mean_tokens, summary.estimated)),
-        Figure(
-            about + units.cost(summary.mean_cost),
-            "" if summary.cost is None else f"{units.cost(summary.cost)} in all",
-        ),
+        _cost(summary, simulated),
         Figure(
             units.duration(summary.median_latency_ms), "" if p95 is None else f"p95 {units.duration(p95)}"
         ),
         Figure(failures(summary) or "none"),
     ]
+
+
+def _cost(summary: Summary, simulated: bool) -> Figure:
+    if simulated and not summary.cost:
+        return Figure("none", "simulated")
+    if summary.cost is None:
+        return Figure(units.cost(summary.mean_cost))
+    about = "≈" if summary.estimated else ""
+    return Figure(about + units.cost(summary.mean_cost), f"{units.cost(summary.cost)} in all")
 
 
 def _range(scores: Sequence[float], runs: int) -> str:

@@ -74,6 +74,8 @@ def _figures(trace: Trace | None, trial: Trial | None) -> str:
         values[1], values[3] = str(len(trace.root.attempts)), units.duration(words.elapsed(trace.root))
         if totals.tokens:
             values[2], values[4] = units.tokens(totals.tokens, totals.estimated), units.cost(totals.cost)
+    if trace and trace.simulated and values[4] == units.cost(None):
+        values[4] = "none"
     names, notes = ("Score", "Attempts", "Tokens", "Latency", "Cost"), (note, "", "", "", "")
     return parts.stats_html(list(zip(names, values, notes, strict=True)))
 

@@ -106,6 +106,13 @@ def test_an_unknown_or_estimated_cost_is_never_the_cheapest():
     assert result.frontier("cost") == [0]
 
 
+def test_a_simulated_variant_costs_nothing_rather_than_an_unknown_sum():
+    result = scored(a=[{"score": 80, "cost": None}])
+    result = replace(result, design=result.design.model_copy(update={"simulated": True}))
+
+    assert str(tables.variants_table(result).rows[0][6]) == "none (simulated)"
+
+
 def test_an_edited_run_is_in_no_figure_and_is_owned_up_to():
     result = scored(a=[80, {"score": 100, "outcome": "edited"}], b=[80, 80])
 
