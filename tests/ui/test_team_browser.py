@@ -17,6 +17,7 @@ def test_a_queued_run_says_that_no_worker_is_alive_until_one_takes_it(
     send_prompt(page, "Quantos moradores tem o meu condomínio?")
     wait_for_run(page, "queued")
     expect(page.get_by_text("No worker is alive.")).to_be_visible()
+    expect(page.get_by_text("Waiting for its turn…")).to_be_visible()
     settings = page.context.new_page()
     settings.goto(f"{app.url}/settings")
     counts = settings.locator(".el-stats", has_text="Workers alive").locator("dd")

@@ -42,7 +42,8 @@ def panels_of(trace: Trace, params: Params) -> dict[str, str]:
     best = trace.best_rejected if trace.status in ("failed", "cancelled", "interrupted") else None
     title, answer = _answer(trace, chosen or best or attempt)
     warnings = "".join(parts.notice_html(warning, "warn") for warning in warnings_of(trace.root))
-    idle = f'<p class="el-blank">{"Starting…" if trace.live else "The run did no work."}</p>'
+    waiting = "Waiting for its turn…" if trace.status == "queued" else "Starting…"
+    idle = f'<p class="el-blank">{waiting if trace.live else "The run did no work."}</p>'
     return {
         "graph": _attempt_chips(trace, attempt) + plan.graph(attempt)
         if attempt
