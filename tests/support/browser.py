@@ -117,7 +117,9 @@ class Browser:
 def page_text(app):
     """The words in an AppTest's HTML, live or not."""
     markup = [element.proto.body for element in app.get("html")]
-    markup += [json.loads(element.proto.json).get("html", "") for element in app.get("bidi_component")]
+    markup += [
+        json.loads(element.proto.json or "{}").get("html", "") for element in app.get("bidi_component")
+    ]
     words = re.sub(r"<style>.*?</style>|<[^>]*>", " ", " ".join(markup), flags=re.DOTALL)
     return " ".join(html.unescape(words).split())
 

@@ -10,6 +10,7 @@ from elroi.squad.schema import QualityGate, Squad
 from elroi.squad.validation import Inspection
 from elroi.text import excerpt
 from elroi.ui import parts
+from elroi.ui.builder import assets
 from elroi.ui.builder.agent_form import agent_form
 from elroi.ui.builder.fields import bound, model_field
 from elroi.ui.builder.workbench import Workbench
@@ -31,7 +32,9 @@ def form(bench: Workbench, found: Inspection) -> None:
         key="builder.section",
         label_visibility="collapsed",
     )
-    sections[section](bench, squad)
+    with st.container(key="builder-form"):
+        sections[section](bench, squad)
+        st.components.v2.component("elroi_leaving", js=assets.read("leaving.js"))(key="builder.leaving")
     for problem in [problem for problem in found.problems if problem.severity == "error"][:5]:
         parts.problem(problem.message)
 

@@ -89,3 +89,21 @@ def test_no_edit_is_lost_through_saves_forms_page_changes_reloads_and_restores(
     user.click("Save my draft over it")
     user.sees("Saved as version 8")
     assert file.read_text("utf-8") == f"{TYPED}# mine"
+
+
+def test_a_reload_in_the_middle_of_a_form_field_asks_first_and_keeps_the_text(
+    desk_library, start_app, chromium
+):
+    page = chromium.open(f"{start_app().url}/squads")
+    user, asked = Builder(page), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    user.click("Form", "tab")
+    page.get_by_role("textbox", name="Persona").fill("Half a thou")
+
+    page.evaluate("location.reload()")
+    user.sees("Unsaved draft")
+    page.get_by_role("textbox", name="Persona").click()
+    page.reload()
+
+    assert asked == ["beforeunload"]
+    expect(user.editor).to_contain_text("Half a thou")

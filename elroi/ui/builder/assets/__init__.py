@@ -1,4 +1,4 @@
-"""The builder's style sheets, and the editor's bundle, which scripts/editor builds."""
+"""The builder's style sheets and scripts, and the editor's bundle, which scripts/editor builds."""
 
 from functools import cache
 from importlib.resources import files
