@@ -51,18 +51,12 @@ def to_yaml(data: Any) -> str:
 
 
 def squad_to_yaml(squad: Squad) -> str:
-    """The text of `squad.yaml`. Scripted replies have a file of their own: see `script_to_yaml`."""
+    """The text of `squad.yaml`. Scripted replies have a file of their own."""
     data = squad.model_dump(mode="json", exclude={"id", "script", "agents"}, exclude_defaults=True)
     if squad.quality_gate is None:
         data["quality_gate"] = False
     data = {key: value for key, value in data.items() if value != {}}
     return to_yaml(data | {"agents": [_agent_data(agent) for agent in squad.agents]})
-
-
-def script_to_yaml(squad: Squad) -> str:
-    return to_yaml(
-        {"replies": [reply.model_dump(mode="json", exclude_defaults=True) for reply in squad.script]}
-    )
 
 
 def _agent_data(agent: Agent) -> dict[str, Any]:

@@ -109,22 +109,21 @@ def read_yaml(path: Path) -> Document:
 def parse_yaml(
     text: str,
     file: str,
-    first_line: int = 1,
     *,
     max_bytes: int = MAX_SQUAD_BYTES,
     max_values: int = _MOST_VALUES,
 ) -> Document:
-    """Raises SquadError for what is not YAML. `first_line` places a block cut from a larger file."""
+    """Raises SquadError for what is not YAML."""
     text = unix_lines(well_formed(text)).lstrip("\ufeff")
     if len(text) > max_bytes or len(text.encode()) > max_bytes:
         raise refusal(file, None, f"The file {TOO_LARGE}. Shorten its longest texts.")
-    builder = _Builder(text, file, first_line, max_bytes, max_values)
+    builder = _Builder(text, file, max_bytes, max_values)
     try:
         for event in yaml.parse(text, PARSER):
             builder.take(event)
     except yaml.YAMLError as error:
         line, message = explain(error, text)
-        raise refusal(file, line + first_line - 1, message) from None
+        raise refusal(file, line, message) from None
     return Document(builder.root, file, builder.problems)
 
 
@@ -149,17 +148,17 @@ class _Open:
 
 
 class _Builder:
-    def __init__(self, text: str, file: str, first_line: int, max_bytes: int, max_values: int) -> None:
+    def __init__(self, text: str, file: str, max_bytes: int, max_values: int) -> None:
         self._max_bytes, self._max_values = max_bytes, max_values
         self.root: Any = None
         self.problems: list[Problem] = []
-        self._text, self._file, self._first_line = text, file, first_line
+        self._text, self._file = text, file
         self._open: list[_Open] = []
         self._anchors: dict[str, _Value] = {}
         self._size = self._count = 0
 
     def take(self, event: Any) -> None:
-        line = event.start_mark.line + self._first_line
+        line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
             self._finish(self._scalar(event, line), event.anchor)
         elif isinstance(event, yaml.CollectionStartEvent):

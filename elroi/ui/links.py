@@ -38,10 +38,6 @@ def go(page: str, **params: str) -> NoReturn:
         st.rerun()
 
 
-def run_url(run_id: str, **params: str) -> str:
-    return url("runs", run=run_id, **params)
-
-
 def run_link(run_id: str, text: str = "Open the run", **params: str) -> None:
     link("runs", text, icon="arrow_outward", run=run_id, **params)
 

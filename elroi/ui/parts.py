@@ -123,10 +123,6 @@ def stats(items: Sequence[Stat | tuple[str, str] | tuple[str, str, str]]) -> Non
     st.html(stats_html(items))
 
 
-def simulated_label() -> None:
-    st.html(simulated_html(), width="content")
-
-
 def empty_state(title: str, hint: str, icon: str = "inbox") -> None:
     """Says that there is nothing here yet, and what to do next."""
     st.html(f'<div class="el-empty">{icon_html(icon)}<h3>{escape(title)}</h3><p>{escape(hint)}</p></div>')

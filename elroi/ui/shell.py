@@ -29,7 +29,6 @@ def main() -> None:
                 visibility="hidden" if name in hidden else "visible",
             )
             for name in _PAGES
-            if links.script(name).is_file()
         ]
         current = st.navigation(pages, position="top")
         with _dress(current.title, chrome=current.url_path != "present"):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elroi.squad.loader import load_squad, read_squad_text
-from elroi.squad.writer import script_to_yaml, squad_to_yaml, to_yaml
+from elroi.squad.writer import squad_to_yaml, to_yaml
 from tests.support.squad_files import TEXTS, TYPED, write_squad
 
 CHECKS = st.one_of(
@@ -72,5 +72,6 @@ def test_scripted_replies_survive_a_save(tmp_path):
     write_squad(tmp_path / "s", TYPED)
     write_squad(tmp_path / "s", "- {agent: casa, when: [a], reply: '12'}", "simulated.yaml")
     squad = load_squad(tmp_path / "s")
-    write_squad(tmp_path / "s", script_to_yaml(squad), "simulated.yaml")
+    replies = [reply.model_dump(mode="json", exclude_defaults=True) for reply in squad.script]
+    write_squad(tmp_path / "s", to_yaml({"replies": replies}), "simulated.yaml")
     assert load_squad(tmp_path / "s").script == squad.script != ()

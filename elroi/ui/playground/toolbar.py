@@ -46,7 +46,7 @@ def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
         st.space("stretch")
         if run_id:
             st.button("New conversation", icon=":material/add:", on_click=on_new)
-        if entry and entry.squad and links.script("present").is_file():
+        if entry and entry.squad:
             links.link(
                 "present", "Present", icon="slideshow", squad=entry.id, **({"run": run_id} if run_id else {})
             )

@@ -1,6 +1,6 @@
 """How other parts of the app add to the run view, the Playground and Settings.
 
-A folder of `elroi.ui` that has an `extension.py` defines `EXTENSION = Extension(...)` there.
+Each folder of `elroi.ui` that is listed here defines `EXTENSION = Extension(...)` in its `extension.py`.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,6 +48,4 @@ class Extension:
 
 @cache
 def extensions() -> tuple[Extension, ...]:
-    ui = Path(__file__).parent.parent
-    present = (folder for folder in _FOLDERS if (ui / folder / "extension.py").is_file())
-    return tuple(importlib.import_module(f"elroi.ui.{folder}.extension").EXTENSION for folder in present)
+    return tuple(importlib.import_module(f"elroi.ui.{folder}.extension").EXTENSION for folder in _FOLDERS)
