@@ -8,6 +8,7 @@ import streamlit as st
 from elroi import units
 from elroi.analysis.comparison.result import design_warnings
 from elroi.errors import InputError
+from elroi.models.hub import Hub
 from elroi.service.experiments import control, designing
 from elroi.service.experiments.estimating import estimate
 from elroi.service.experiments.planning import planning_hub
@@ -36,10 +37,9 @@ def quick_look(entry: Entry, squad: Squad) -> None:
         parts.notice("Choose two to four models, or type provider/model.", "warn" if pressed else "neutral")
         return
     cases, contestants = [Case(prompt=prompt or "")], [designing.with_model(squad, model) for model in models]
-    design = designing.design(
-        squad, contestants, cases, planning_hub(visit.keys()), kind="quick", judge=judge, variables=variables
-    )
-    _outlook(design, cases)
+    hub = planning_hub(visit.keys())
+    design = designing.design(squad, contestants, cases, hub, kind="quick", judge=judge, variables=variables)
+    _outlook(design, cases, hub)
     if pressed:
         look.show(experiment=control.start(design, cases, keys=visit.keys()).id)
 
@@ -90,17 +90,16 @@ def experiment(entry: Entry, squad: Squad) -> None:
     if len(contestants) < 2:
         parts.notice(f"Choose what to compare on {units.plural(len(cases), 'case')}.")
         return
-    design = designing.design(
-        squad, contestants, cases, planning_hub(visit.keys()), trials=trials, judge=judge, variables=variables
-    )
+    hub = planning_hub(visit.keys())
+    design = designing.design(squad, contestants, cases, hub, trials=trials, judge=judge, variables=variables)
     parts.row(
         *(
             f'<span class="cmp-chip">{look.variant_html(i, v.name)}</span>'
             for i, v in enumerate(design.variants)
         )
     )
-    _outlook(design, cases)
-    control.checked_limits(design, planning_hub(visit.keys()), at_once, cap)
+    _outlook(design, cases, hub)
+    control.checked_limits(design, hub, at_once, cap)
     if st.button("Start the experiment", type="primary", icon=":material/play_arrow:", key="compare.start"):
         look.show(
             experiment=control.start(design, cases, concurrency=at_once, max_cost=cap, keys=visit.keys()).id
@@ -192,11 +191,9 @@ def _placeholders(squad: Squad) -> dict[str, str]:
     return {name: value for name, value in values.items() if value and value.strip()}
 
 
-def _outlook(design: Design, cases: Sequence[Case]) -> None:
+def _outlook(design: Design, cases: Sequence[Case], hub: Hub) -> None:
     counts = ((len(design.variants), "variant"), (len(cases), "case"), (design.trials, "trial"))
     size = "" if design.kind == "quick" else f"{' × '.join(units.plural(*count) for count in counts)} = "
-    notices = [
-        parts.notice_html(size + estimate(design, cases, planning_hub(visit.keys())).sentence, "accent")
-    ]
+    notices = [parts.notice_html(size + estimate(design, cases, hub).sentence, "accent")]
     notices += (parts.notice_html(warning, "warn") for warning in design_warnings(design, design.judge))
     st.html(f'<div class="cmp-stack">{"".join(notices)}</div>')

@@ -12,7 +12,8 @@ from elroi.markup import escape
 from elroi.palette import status_mark
 from elroi.service import runs
 from elroi.store.database import open_database
-from elroi.store.listing import RunFilter, RunSummary, list_runs
+from elroi.store.listing import RunFilter, RunSummary, find_summaries, list_runs
+from elroi.store.reading import mark_interrupted
 from elroi.text import excerpt
 from elroi.ui import live, parts
 from elroi.ui.run import address
@@ -59,6 +60,7 @@ def change_made(fork: Fork | None) -> str:
 def _family(run_id: str) -> tuple[_Branch, bool]:
     """The tree, and whether it is whole. It starts at the oldest run that has not been deleted."""
     database = open_database()
+    mark_interrupted(database)
     top = _summary(run_id)
     if top is None:
         raise NotFoundError(f"Run {run_id[:8]} has been deleted.")
@@ -77,9 +79,7 @@ def _family(run_id: str) -> tuple[_Branch, bool]:
 
 
 def _summary(run_id: str) -> RunSummary | None:
-    return next(
-        (run for run in list_runs(open_database(), RunFilter(search=run_id)) if run.id == run_id), None
-    )
+    return next(iter(find_summaries(open_database(), [run_id])), None)
 
 
 @lru_cache(maxsize=1024)
