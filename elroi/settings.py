@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from elroi.decoding import decode
@@ -19,6 +20,10 @@ def environment() -> dict[str, str]:
         if name.endswith(_SECRET_ENDINGS):
             remember_key(value)
     return values
+
+
+def is_on(values: Mapping[str, str], name: str) -> bool:
+    return values.get(name, "0").lower() not in ("0", "false", "no")
 
 
 def home() -> Path:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from elroi.analysis import outcome
 from elroi.analysis.flow import Flow, Sighting
 from elroi.analysis.matching import Phrase, around
 from elroi.analysis.outcome import final_attempt, kept_steps, step_name
@@ -61,7 +62,7 @@ def place(sighting: Sighting) -> str:
     """Where a text stands, in words that can follow "in"."""
     execution, attempt = sighting.execution, sighting.attempt
     name = execution.agent.name
-    who = f"{name} (step {step_name(execution)})" if execution.id else name
+    who = outcome.who(execution)
     again = f", attempt {attempt.number}" if attempt and len(execution.attempts) > 1 else ""
     step = sighting.instructs and step_name(sighting.instructs)
     match sighting.kind:

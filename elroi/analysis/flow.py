@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from elroi.analysis.matching import Phrase, Span
-from elroi.analysis.words import last_call
+from elroi.analysis.words import last_call, with_tool_calls
 from elroi.engine import contexts
 from elroi.engine.segments import Segment
 from elroi.engine.trace import Attempt, Call, Execution, ToolUse, Trace
@@ -95,8 +95,7 @@ class Flow:
         if call.kind == "judge":
             kind, text = "feedback", verdict.feedback if verdict and verdict.call == call.key else text
         elif call.tool_calls and not (call.attempt.answer and call.attempt.answer.call == call.key):
-            asked = (f"{each.name}({each.arguments})" for each in call.tool_calls)
-            kind, text = "tool_call", "\n".join(filter(None, (text, *asked)))
+            kind, text = "tool_call", with_tool_calls(text, call.tool_calls)
         return self._written(self._identity(call), kind, text, call)
 
     def _written(self, key: Hashable, kind: Kind, text: str, call: Call) -> Sighting | None:

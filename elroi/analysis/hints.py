@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from elroi import units
+from elroi.analysis.comparison.verdicts import listed
 from elroi.analysis.cutting import UNSPACED
-from elroi.analysis.outcome import final_attempt, kept_steps, step_name
+from elroi.analysis.outcome import final_attempt, kept_steps, step_name, who
 from elroi.analysis.words import last_call
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Call, Execution, Trace
@@ -62,20 +63,18 @@ def _faulty_calls(trace: Trace) -> Iterator[Hint]:
         if call.reused_from and call.reused_from.startswith(trace.run_id):
             continue
         step = call.execution
-        who = f"The judge of {step_name(step) or 'the answer'}" if call.kind == "judge" else _who(step)
+        caller = f"The judge of {step_name(step) or 'the answer'}" if call.kind == "judge" else who(step)
         if call.cut_off:
             advice = "Raise max_tokens in the agent's options, or ask for less."
-            yield _about("cut_off", f"{who} was cut off by its token limit.", advice, [step], call)
+            yield _about("cut_off", f"{caller} was cut off by its token limit.", advice, [step], call)
         elif call.unusable:
-            finding = f"{who} gave a reply that could not be used: {excerpt(call.unusable, 160)}"
+            finding = f"{caller} gave a reply that could not be used: {excerpt(call.unusable, 160)}"
             yield _about(
                 "unusable_reply", finding, "If it happens often, try a stronger model.", [step], call
             )
         for use in call.tools.values():
             if use.is_error:
-                finding = (
-                    f"{who} got an error from {excerpt(use.request.name)}: {excerpt(use.result or '', 160)}"
-                )
+                finding = f"{caller} got an error from {excerpt(use.request.name)}: {excerpt(use.result or '', 160)}"
                 yield _about(
                     "tool_error", finding, "Check whether it made up for it by guessing.", [step], call
                 )
@@ -95,7 +94,7 @@ def _unused_outputs(trace: Trace) -> Iterator[Hint]:
         written = [_terms(text) - asked for text in readers]
         if all(len(own & terms) <= _USED_SHARE * min(len(own), len(terms)) for terms in written):
             finding = (
-                f"Nothing seems to use the output of {_who(step)}: no step depends on it, and "
+                f"Nothing seems to use the output of {who(step)}: no step depends on it, and "
                 f"{within.execution.agent.name} took up almost none of its words."
             )
             yield _about("unused_output", finding, "Tell the manager when this agent is not needed.", [step])
@@ -123,7 +122,7 @@ def _dominant_steps(trace: Trace) -> Iterator[Hint]:
     slowest = _dominant(workers, lambda step: step.latency_ms or 0, took)
     if slowest and (slowest.latency_ms or 0) >= _NOTICEABLE_MS:
         finding = (
-            f"{_who(slowest)} took {units.duration(slowest.latency_ms)} of the run's {units.duration(took)}."
+            f"{who(slowest)} took {units.duration(slowest.latency_ms)} of the run's {units.duration(took)}."
         )
         yield _about("slow_step", finding, "Fork it on a faster model, or ask it for less.", [slowest])
 
@@ -134,7 +133,7 @@ def _dominant_steps(trace: Trace) -> Iterator[Hint]:
     if dearest := _dominant(workers, spent, whole.cost or whole.tokens):
         share = spent(dearest) / (whole.cost or whole.tokens)
         finding = (
-            f"{_who(dearest)} accounts for {share:.0%} of the run's {'cost' if whole.cost else 'tokens'}."
+            f"{who(dearest)} accounts for {share:.0%} of the run's {'cost' if whole.cost else 'tokens'}."
         )
         yield _about("costly_step", finding, "Shorten its context, or fork it on a cheaper model.", [dearest])
 
@@ -169,10 +168,6 @@ def _about(
     return Hint(kind, finding, advice, names, agents, call.key if call else None)
 
 
-def _who(step: Execution) -> str:
-    return f"{step.agent.name} (step {step_name(step)})" if step.id else step.agent.name
-
-
 def _terms(text: str) -> set[str]:
     return set(_TERM.findall(unaccented(text)))
 
@@ -180,4 +175,4 @@ def _terms(text: str) -> set[str]:
 def _listed(names: list[str]) -> str:
     if len(names) > _MOST_NAMED:
         names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return listed(names)

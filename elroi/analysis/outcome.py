@@ -20,6 +20,10 @@ def step_name(step: Execution) -> str:
     return f"{step.id}@{step.run_attempt}" if step.id and len(step.trace.root.attempts) > 1 else step.id
 
 
+def who(step: Execution) -> str:
+    return f"{step.agent.name} (step {step_name(step)})" if step.id else step.agent.name
+
+
 def kept_steps(trace: Trace) -> list[Execution]:
     """Every step but those that started early from a plan that proved unusable."""
     return [step for step in trace.steps if all(each.status != "discarded" for each in step.lineage)]

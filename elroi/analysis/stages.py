@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from elroi import units
 from elroi.analysis.word_diff import TextDiff
-from elroi.analysis.words import last_call
+from elroi.analysis.words import last_call, with_tool_calls
 from elroi.engine.plan import PlanStep, in_running_order
 from elroi.engine.segments import Segment
 from elroi.engine.totals import Totals, add_up
@@ -186,9 +186,7 @@ def _spent(attempt: Attempt | None, kind: StageKind) -> Totals:
 
 
 def _text(segment: Segment | None) -> str | None:
-    if segment is None:
-        return None
-    return "\n".join(filter(None, (segment.text, *(f"{c.name}({c.arguments})" for c in segment.tool_calls))))
+    return None if segment is None else with_tool_calls(segment.text, segment.tool_calls)
 
 
 def _paired(

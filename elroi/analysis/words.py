@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from elroi import units
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Attempt, Call, Execution, Trace
+from elroi.models.interface import ToolCall
 from elroi.palette import JUDGE, agent_colour
 
 
@@ -82,6 +83,10 @@ def tokens_spent(calls: Iterable[Call]) -> str:
     totals = add_up(calls)
     cached = f" ({units.tokens(totals.cached_tokens)} cached)" if totals.cached_tokens else ""
     return f"{units.tokens(totals.tokens, totals.estimated)} tokens{cached}" if totals.tokens else ""
+
+
+def with_tool_calls(text: str, calls: Iterable[ToolCall]) -> str:
+    return "\n".join(filter(None, (text, *(f"{call.name}({call.arguments})" for call in calls))))
 
 
 def dotted(*pieces: str | None) -> str:

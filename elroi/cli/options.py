@@ -73,6 +73,11 @@ def parse_models(choices: Sequence[str]) -> dict[str, str]:
     return {agent.strip(): model.strip() for agent, _, model in pairs}
 
 
+def require_one_from_stdin(*values: str | None) -> None:
+    if values.count("-") > 1:
+        raise InputError("Only one text can come from standard input. Write the others as arguments.")
+
+
 def text_or_stdin(value: str) -> str:
     """`-` stands for standard input."""
     if value != "-":

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from elroi.errors import InputError
 from elroi.limits import MAX_PLAN_STEPS
+from elroi.models.interface import strict_object
 from elroi.squad.schema import Agent
 from elroi.text import excerpt, fold, well_formed
 
@@ -116,25 +117,14 @@ def in_running_order(steps: Sequence[PlanStep]) -> tuple[PlanStep, ...]:
 
 
 def plan_schema(subagents: Sequence[Agent]) -> dict[str, Any]:
-    """What a planner is asked for, in the subset of JSON Schema that providers enforce."""
-    step = {
-        "type": "object",
-        "properties": {
-            "id": {"type": "string"},
-            "agent": {"type": "string", "enum": [agent.id for agent in subagents]},
-            "instruction": {"type": "string"},
-            "depends_on": {"type": "array", "items": {"type": "string"}},
-        },
-        "required": ["id", "agent", "instruction", "depends_on"],
-        "additionalProperties": False,
-    }
-    return {
-        "title": "plan",
-        "type": "object",
-        "properties": {"steps": {"type": "array", "items": step}},
-        "required": ["steps"],
-        "additionalProperties": False,
-    }
+    """What a planner is asked for."""
+    step = strict_object(
+        id={"type": "string"},
+        agent={"type": "string", "enum": [agent.id for agent in subagents]},
+        instruction={"type": "string"},
+        depends_on={"type": "array", "items": {"type": "string"}},
+    )
+    return {"title": "plan"} | strict_object(steps={"type": "array", "items": step})
 
 
 def _key(step_id: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from elroi.engine.trace import Call
+from elroi.models.interface import Usage
 
 
 @dataclass(slots=True)
@@ -23,6 +24,13 @@ class Totals:
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    def add(self, usage: Usage, cost: float | None) -> None:
+        self.input_tokens += usage.input_tokens
+        self.output_tokens += usage.output_tokens
+        self.cached_tokens += usage.cached_tokens
+        self.estimated |= usage.estimated
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+
 
 def add_up(calls: Iterable[Call]) -> Totals:
     """Failed tries count; reused calls do not."""
@@ -35,9 +43,5 @@ def add_up(calls: Iterable[Call]) -> Totals:
         totals.estimated |= call.status == "interrupted"
         for usage, cost in (*((r.usage, r.cost) for r in call.retries), (call.usage, call.cost)):
             if usage:
-                totals.input_tokens += usage.input_tokens
-                totals.output_tokens += usage.output_tokens
-                totals.cached_tokens += usage.cached_tokens
-                totals.estimated |= usage.estimated
-                totals.cost = None if cost is None or totals.cost is None else totals.cost + cost
+                totals.add(usage, cost)
     return totals

@@ -39,7 +39,7 @@ class Hub:
         self._config = config
         self._providers = find_providers(config, env, keys)
         self._router = Router(self._providers, config.aliases)
-        self._loopback_only = env.get("ELROI_LOOPBACK_ONLY", "0").lower() not in ("0", "false", "no")
+        self._loopback_only = settings.is_on(env, "ELROI_LOOPBACK_ONLY")
         self._pace = _pace(env.get("ELROI_SIMULATOR_PACE", "1"))
         self._checked: set[str] = set()
 

@@ -190,3 +190,13 @@ def is_simulated(model: str) -> bool:
 
 def estimate_tokens(text: str) -> int:
     return (len(text) + 3) // 4
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    """The JSON Schema of an object, in the subset that providers enforce: every key required, and no other."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -6,7 +6,7 @@ from typing import Any
 from elroi.engine.plan import UnusableError
 from elroi.engine.reading.replies import objects_in, take_apart, without_reasoning
 from elroi.errors import ElroiError, InputError
-from elroi.models.interface import Message, ModelRequest, Models, Reply, is_simulated
+from elroi.models.interface import Message, ModelRequest, Models, Reply, is_simulated, strict_object
 from elroi.squad.archive import Candidate
 from elroi.squad.loader import read_squad_text
 from elroi.squad.writer import to_yaml
@@ -30,24 +30,15 @@ it works, and the form of what it delivers.
 for a good answer to it."""
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 _TEXT = {"type": "string"}
-_AGENT = _object(name=_TEXT, short_description=_TEXT, persona=_TEXT)
-_SCHEMA = {"title": "squad"} | _object(
+_AGENT = strict_object(name=_TEXT, short_description=_TEXT, persona=_TEXT)
+_SCHEMA = {"title": "squad"} | strict_object(
     name=_TEXT,
     description=_TEXT,
     manager=_AGENT,
     specialists={"type": "array", "items": _AGENT},
     criteria=_TEXT,
-    cases={"type": "array", "items": _object(prompt=_TEXT, criteria=_TEXT)},
+    cases={"type": "array", "items": strict_object(prompt=_TEXT, criteria=_TEXT)},
 )
 
 

@@ -250,11 +250,5 @@ class _Runner(Silent):
             self._trial.notes.append(note)
 
     def _count(self, usage: Usage | None) -> None:
-        if usage is None:
-            return
-        totals, cost = self._trial.totals, self._hub.cost(self._trial.model, usage)
-        totals.input_tokens += usage.input_tokens
-        totals.output_tokens += usage.output_tokens
-        totals.cached_tokens += usage.cached_tokens
-        totals.estimated |= usage.estimated
-        totals.cost = None if cost is None or totals.cost is None else totals.cost + cost
+        if usage is not None:
+            self._trial.totals.add(usage, self._hub.cost(self._trial.model, usage))

@@ -35,7 +35,7 @@ _preparing = threading.Lock()
 
 
 def queue_is_on() -> bool:
-    return settings.environment().get("ELROI_QUEUE", "0").lower() not in ("0", "false", "no")
+    return settings.is_on(settings.environment(), "ELROI_QUEUE")
 
 
 def require_queue(database: Database) -> None:

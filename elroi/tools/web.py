@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import httpx2
 
 from elroi.models.routing import is_loopback
-from elroi.settings import environment
+from elroi.settings import environment, is_on
 from elroi.tools.function import ToolError
 
 
@@ -16,8 +16,7 @@ def checked_address(address: str, source: str) -> httpx2.URL:
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise ToolError(f"{source} is not an address that starts with http:// or https://. Correct it.")
-    loopback_only = environment().get("ELROI_LOOPBACK_ONLY", "0").lower() not in ("0", "false", "no")
-    if loopback_only and not is_loopback(str(url)):
+    if is_on(environment(), "ELROI_LOOPBACK_ONLY") and not is_loopback(str(url)):
         raise ToolError(f"{url.host} is not on this machine, and ELROI_LOOPBACK_ONLY forbids other hosts.")
     return url
 

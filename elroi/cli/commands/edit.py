@@ -37,8 +37,7 @@ def command(
     from elroi.service import holds
     from elroi.service.runs import load
 
-    if (str(plan), instruction, output).count("-") > 1:
-        raise InputError("Only one text can come from standard input. Write the others as arguments.")
+    options.require_one_from_stdin(str(plan), instruction, output)
     instruction, output = (
         None if text is None else options.text_or_stdin(text) for text in (instruction, output)
     )

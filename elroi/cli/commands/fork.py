@@ -48,8 +48,7 @@ def command(
     from elroi.squad.library import open_library, resolve_squad
 
     texts = (output, instruction, persona)
-    if texts.count("-") > 1:
-        raise InputError("Only one text can come from standard input. Write the others as arguments.")
+    options.require_one_from_stdin(*texts)
     if step is None and squad is None and not current_squad:
         raise InputError(
             "Name the step to fork at with --step ID (`elroi show` lists them), or give --current-squad."

@@ -56,8 +56,7 @@ def command(
     from elroi.squad.library import open_library
 
     changes = [*texts, *([] if instruction is None else [("Instruction", instruction)])]
-    if [persona, *(text for _, text in changes)].count("-") > 1:
-        raise InputError("Only one text can come from standard input. Write the others as arguments.")
+    options.require_one_from_stdin(persona, *(text for _, text in changes))
     if save and persona is None:
         raise InputError("--save keeps a new persona. Give one with --persona.")
     trace = load(run_id)

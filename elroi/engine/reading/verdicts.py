@@ -7,19 +7,13 @@ from typing import Any
 
 from elroi.engine.plan import UnusableError, quoted
 from elroi.engine.reading.replies import take_apart, without_reasoning
+from elroi.models.interface import strict_object
 from elroi.text import well_formed
 
 # Feedback comes first, so that the judge gives its reasons before it commits to a number.
-VERDICT_SCHEMA: dict[str, Any] = {
-    "title": "verdict",
-    "type": "object",
-    "properties": {
-        "feedback": {"type": "string"},
-        "score": {"type": "number", "description": "From 0 to 100."},
-    },
-    "required": ["feedback", "score"],
-    "additionalProperties": False,
-}
+VERDICT_SCHEMA: dict[str, Any] = {"title": "verdict"} | strict_object(
+    feedback={"type": "string"}, score={"type": "number", "description": "From 0 to 100."}
+)
 
 _CURE = 'Reply with {"feedback": "…", "score": N}, where N is a whole number from 0 to 100.'
 _FEEDBACK = ("feedback", "reason", "reasoning", "explanation", "comment", "comments", "justificativa")

@@ -139,8 +139,8 @@ def _results(call: Call, started: Trials | None) -> None:
 
 def _recorded(call: Call) -> str:
     facts = "reused" if call.reused else figures_of(call.model, add_up([call]), call.latency_ms)
-    asked = (f"{each.name}({each.arguments})" for each in call.tool_calls)
-    body = f'<div class="el-words">{escape(chr(10).join([call.output, *asked]).strip())}</div>'
+    said = words.with_tool_calls(call.output, call.tool_calls).strip()
+    body = f'<div class="el-words">{escape(said)}</div>'
     body += parts.notice_html(call.failure.message, "bad") if call.failure else ""
     return _card("In the run", call.model, "", facts, body, "recorded")
 

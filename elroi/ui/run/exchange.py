@@ -5,7 +5,7 @@ from elroi.analysis import words
 from elroi.engine.segments import Segment
 from elroi.engine.trace import Call
 from elroi.markup import escape
-from elroi.models.interface import ToolCall, estimate_tokens
+from elroi.models.interface import estimate_tokens
 from elroi.palette import JUDGE, TONES, agent_colour
 from elroi.ui import parts
 
@@ -49,7 +49,7 @@ def reply_html(call: Call) -> str:
 
 
 def _segment(call: Call, segment: Segment) -> str:
-    text = "\n".join(filter(None, [segment.text, *map(_tool_call, segment.tool_calls)]))
+    text = words.with_tool_calls(segment.text, segment.tool_calls)
     source = _source_call(call, segment)
     link = f'<button class="el-button" data-action="{words.action(source)}">Go to its source</button>'
     return _block(
@@ -61,10 +61,6 @@ def _segment(call: Call, segment: Segment) -> str:
         opened=segment.source != "guidance",
         footer=link if source and source is not call else "",
     )
-
-
-def _tool_call(request: ToolCall) -> str:
-    return f"{request.name}({request.arguments})"
 
 
 def _source_call(call: Call, segment: Segment) -> Call | None:
