@@ -34,11 +34,15 @@ SERIES = (
 JUDGE = TONES["neutral"]
 
 
+def series_colour(place: int) -> str:
+    return SERIES[place % len(SERIES)]
+
+
 def agent_colour(squad: Squad | None, agent_id: str) -> str:
     """An agent's colour comes from its place in the squad, so that the first twelve all differ."""
     ids = [agent.id for agent in squad.agents] if squad else []
     place = ids.index(agent_id) if agent_id in ids else zlib.crc32(agent_id.encode(errors="replace"))
-    return SERIES[place % len(SERIES)]
+    return series_colour(place)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ def tokens(count: float | None, estimated: bool = False) -> str:
     return UNKNOWN if count is None else f"{'≈' if estimated else ''}{count:,.0f}"
 
 
-def cost(usd: float | None) -> str:
+def cost(usd: float | None, *, simulated: bool = False) -> str:
+    if simulated and not usd:
+        return "none"
     if usd is None:
         return UNKNOWN
     if 0 < usd < 0.00005:

@@ -77,7 +77,7 @@ def figures_in_words(trace: Trace) -> dict[str, str]:
         "Calls": f"{found.calls:,}",
         "Tokens": units.tokens(found.tokens, found.estimated),
         "Time": units.duration(found.latency_ms),
-        "Cost": "none" if trace.simulated and not found.cost_usd else units.cost(found.cost_usd),
+        "Cost": units.cost(found.cost_usd, simulated=trace.simulated),
     }
 
 

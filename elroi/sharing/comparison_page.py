@@ -7,7 +7,7 @@ from elroi import markup, units
 from elroi.analysis.comparison import tables
 from elroi.analysis.comparison.result import CaseRow, Comparison
 from elroi.markup import escape
-from elroi.palette import SERIES
+from elroi.palette import series_colour
 from elroi.redaction import redact_text
 from elroi.sharing import document
 from elroi.sharing.document import badge, figure, named, note, notice, prose, section
@@ -60,10 +60,6 @@ def _notices(result: Comparison) -> Iterator[str]:
     yield from (notice("Warning.", warning) for warning in result.warnings)
 
 
-def _colour(variant: int) -> str:
-    return SERIES[variant % len(SERIES)]
-
-
 def _chart(result: Comparison) -> str:
     lanes = []
     for index, (name, summary) in enumerate(zip(result.names, result.summaries, strict=True)):
@@ -72,7 +68,7 @@ def _chart(result: Comparison) -> str:
             track = (
                 f'<i style="left:{low:.1f}%;width:{high - low:.1f}%"></i><u style="left:{score:.1f}%"></u>'
             )
-            lanes.append(lane(f"<b>{escape(name)}</b>", track, units.score(score), _colour(index)))
+            lanes.append(lane(f"<b>{escape(name)}</b>", track, units.score(score), series_colour(index)))
     if not lanes:
         return ""
     legend = note("The mean score of first attempts. A line is its 95% interval, where the cases allow one.")
@@ -142,7 +138,7 @@ def _answer(result: Comparison, trial: Trial, text: TrialText, quoted: Sequence[
     score = "not scored" if trial.score is None else f"score {units.score(trial.score)}"
     repeat = f" · trial {trial.repeat + 1}" if result.design.trials > 1 else ""
     return (
-        f'<article class="card" style="--agent:{_colour(trial.variant)}"><header>'
+        f'<article class="card" style="--agent:{series_colour(trial.variant)}"><header>'
         f"<b>{escape(result.names[trial.variant])}</b>{outcome}<small>{score}{repeat}</small></header>"
         f"{prose(answer)}{note(feedback and f'The judge: {feedback}')}{note(reason)}</article>"
     )
@@ -152,7 +148,7 @@ def _variants(result: Comparison, contexts: bool) -> Iterator[str]:
     printed: set[str] = set()
     for index, variant in enumerate(result.design.variants):
         models = ", ".join(dict.fromkeys(variant.routing.values()))
-        yield f"<h3>{named(variant.name, _colour(index))}</h3>"
+        yield f"<h3>{named(variant.name, series_colour(index))}</h3>"
         yield note(f"{variant.squad.name}, version {variant.squad_version}, on {models}.")
         if contexts:
             yield from _new_personas(variant, printed)

@@ -63,14 +63,10 @@ def _totals(trace: Trace) -> str:
         "Time": figure(units.duration(trace.t)),
         "Calls": figure(f"{totals.calls:,}", f"and {reused} reused" if reused else ""),
         "Tokens": figure(units.tokens(totals.tokens, totals.estimated), halves),
-        "Cost": figure(_cost(trace, totals.cost)),
+        "Cost": figure(units.cost(totals.cost, simulated=trace.simulated)),
     }
     cells = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in figures.items())
     return f'<dl class="totals">{cells}</dl>'
-
-
-def _cost(trace: Trace, usd: float | None) -> str:
-    return "none" if trace.simulated and not usd else units.cost(usd)
 
 
 def _turns(trace: Trace) -> Iterator[str]:
@@ -157,4 +153,4 @@ def _breakdown(trace: Trace) -> str:
 def _spent(trace: Trace, calls: Sequence[Call]) -> list[str]:
     totals = add_up(calls)
     counts = (units.tokens(count, totals.estimated) for count in (totals.input_tokens, totals.output_tokens))
-    return [f"{totals.calls:,}", *counts, escape(_cost(trace, totals.cost))]
+    return [f"{totals.calls:,}", *counts, escape(units.cost(totals.cost, simulated=trace.simulated))]

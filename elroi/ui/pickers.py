@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 
 from elroi.squad.library import Entry
-from elroi.ui import access, visit
+from elroi.squad.schema import Squad
+from elroi.ui import access, parts, visit
 
 
 def squad_picker(*, key: str, on_change: Callable[[], None] | None = None, **options: Any) -> Entry | None:
@@ -52,3 +53,17 @@ def model_picker(
         **options,
     )
     return (chosen or "").strip() or None
+
+
+def placeholder_values(squad: Squad, key: Callable[[str], str], **options: Any) -> dict[str, str]:
+    """Asks for each `{name}` in a squad's texts, and gives the values that were typed."""
+    values = {
+        name: st.text_input(
+            parts.label(f"Value for {{{name}}}"),
+            key=key(name),
+            placeholder=default or "Left as written",
+            **options,
+        )
+        for name, default in squad.variables.items()
+    }
+    return {name: value for name, value in values.items() if value and value.strip()}

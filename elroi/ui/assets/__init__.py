@@ -5,5 +5,10 @@ from pathlib import Path
 
 
 @cache
-def read(name: str) -> str:
-    return (Path(__file__).parent / name).read_text(encoding="utf-8")
+def read(name: str, beside: str = __file__) -> str:
+    """A file of this folder, or one beside another module's `__file__`."""
+    return Path(beside).with_name(name).read_text(encoding="utf-8")
+
+
+def sheet(name: str, beside: str) -> str:
+    return f"<style>{read(name, beside)}</style>"

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from elroi import units
-from elroi.errors import ElroiError
 from elroi.service.background import submit
 from elroi.service.drafting import Drafted, draft_squad
 from elroi.squad import archive, trash
@@ -26,7 +25,7 @@ def new_squad_button(library: Library) -> None:
 @st.dialog("New squad", width="large", on_dismiss=lambda: st.session_state.pop(ADDING, None))
 def _dialog(library: Library) -> None:
     ways = {"Describe it": _describe, "Template": _template, "Upload or import": _upload, "Deleted": _deleted}
-    try:
+    with parts.calm():
         first = "Template" if visit.models().simulated else "Describe it"
         way = st.segmented_control(
             "Start from",
@@ -37,8 +36,6 @@ def _dialog(library: Library) -> None:
             label_visibility="collapsed",
         )
         ways[way](library)
-    except ElroiError as error:
-        parts.problem(error)
 
 
 def _describe(library: Library) -> None:

@@ -7,7 +7,7 @@ from elroi.service import runs
 from elroi.service.signals import stop
 from elroi.squad.schema import Squad
 from elroi.text import excerpt
-from elroi.ui import links, live, parts, visit
+from elroi.ui import links, live, parts, pickers, visit
 from elroi.ui.builder.workbench import Workbench
 from elroi.ui.run import header, plan, source
 
@@ -31,21 +31,14 @@ def trial(bench: Workbench, squad: Squad | None) -> None:
 def _prompt_form(bench: Workbench, squad: Squad) -> None:
     example = squad.examples[0] if squad.examples else ""
     with st.form(bench.key("trial"), border=False):
-        values = {
-            name: st.text_input(
-                parts.label(f"Value for {{{name}}}"),
-                key=bench.key(f"value.{name}"),
-                placeholder=default or "Left as written",
-            )
-            for name, default in squad.variables.items()
-        }
+        values = pickers.placeholder_values(squad, lambda name: bench.key(f"value.{name}"))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             prompt = st.text_input("Prompt", placeholder=excerpt(example), key=bench.key("prompt"))
             is_asked = st.form_submit_button(
                 "Try the draft" if bench.draft else "Try it", icon=":material/science:", key="builder.try"
             )
     if is_asked:
-        bench.values = {name: value for name, value in values.items() if value.strip()}
+        bench.values = values
         origin = "draft" if bench.draft else "app"
         bench.trial = runs.start(
             squad, prompt or example, variables=bench.values, origin=origin, keys=visit.keys()

@@ -1,13 +1,14 @@
 """One variant's run as a column: its figures, its plan, its answer and what the judge said."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from elroi import markup, units
 from elroi.analysis import words
 from elroi.engine.totals import add_up
 from elroi.engine.trace import Execution, Trace
 from elroi.markup import escape
-from elroi.palette import Tone
+from elroi.palette import Tone, series_colour
 from elroi.service.experiments.outcomes import final_attempt
 from elroi.store.experiment_records import Outcome, Trial, TrialText
 from elroi.text import excerpt
@@ -50,7 +51,7 @@ def column_html(column: Column, *, may_mark: bool) -> str:
         f'<button class="el-button" data-action="open:{column.run_id}">Open the run</button>' if trace else ""
     )
     return (
-        f'<article class="cmp-column" style="--agent:{look.colour(column.variant)}" data-key="{column.run_id}"'
+        f'<article class="cmp-column" style="--agent:{series_colour(column.variant)}" data-key="{column.run_id}"'
         f' data-outcome="{trial.outcome if trial else ""}"><header>{look.variant_html(column.variant, column.name)}'
         f"{badge}{_muted(column.models)}</header><div>{_figures(trace, trial)}</div>"
         f"<section><h5>Plan</h5>{_plan(column)}</section>"
@@ -60,22 +61,21 @@ def column_html(column: Column, *, may_mark: bool) -> str:
 
 def _figures(trace: Trace | None, trial: Trial | None) -> str:
     note, values = "", ["–"] * 5
+    cost = partial(units.cost, simulated=bool(trace and trace.simulated))
     if trial:
         values = [
             "–" if trial.score is None else units.score(trial.score),
             str(trial.attempts),
             units.tokens(trial.tokens or None, trial.estimated),
             units.duration(trial.latency_ms),
-            units.cost(trial.cost if trial.tokens else None),
+            cost(trial.cost if trial.tokens else None),
         ]
         note = f"first: {units.score(trial.first_score)}" if trial.first_score != trial.score else ""
     elif trace and trace.root.attempts:
         totals = add_up(trace.calls.values())
         values[1], values[3] = str(len(trace.root.attempts)), units.duration(words.elapsed(trace.root))
         if totals.tokens:
-            values[2], values[4] = units.tokens(totals.tokens, totals.estimated), units.cost(totals.cost)
-    if trace and trace.simulated and values[4] == units.cost(None):
-        values[4] = "none"
+            values[2], values[4] = units.tokens(totals.tokens, totals.estimated), cost(totals.cost)
     names, notes = ("Score", "Attempts", "Tokens", "Latency", "Cost"), (note, "", "", "", "")
     return parts.stats_html(list(zip(names, values, notes, strict=True)))
 

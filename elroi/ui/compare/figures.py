@@ -6,7 +6,7 @@ import streamlit as st
 
 from elroi import units
 from elroi.analysis.comparison.result import Axis, Comparison
-from elroi.palette import TONES
+from elroi.palette import TONES, series_colour
 from elroi.ui import charts
 from elroi.ui.compare import look
 
@@ -52,7 +52,7 @@ def trade_off(result: Comparison, axis: Axis) -> "Figure":
             x=xs, y=ys, mode="lines", line=line, name="Frontier", hoverinfo="skip", showlegend=False
         )
     for variant, (x, y) in points.items():
-        summary, colour = result.summaries[variant], look.colour(variant)
+        summary, colour = result.summaries[variant], series_colour(variant)
         low, high = summary.interval or (y, y)
         price = (
             units.duration(x)

@@ -1,27 +1,20 @@
 """The Compare page's style sheet, its addresses, and the pieces of HTML that its views share."""
 
-from functools import cache
-from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
 
 from elroi.analysis.comparison.tables import Figure, Table
 from elroi.markup import escape
-from elroi.palette import SERIES
+from elroi.palette import series_colour
 from elroi.store.experiment_records import Experiment
-from elroi.ui import parts
+from elroi.ui import assets, parts
 
 _AS_RUN_STATUS = {"stopped": "cancelled", "judging": "running"}
 
 
 def load() -> None:
-    st.html(_sheet())
-
-
-@cache
-def _sheet() -> str:
-    return f"<style>{Path(__file__).with_name('compare.css').read_text(encoding='utf-8')}</style>"
+    st.html(assets.sheet("compare.css", __file__))
 
 
 def show(**params: str | None) -> NoReturn:
@@ -40,12 +33,9 @@ def number(parameter: str, most: int) -> int | None:
     )
 
 
-def colour(variant: int) -> str:
-    return SERIES[variant % len(SERIES)]
-
-
 def variant_html(variant: int, name: str) -> str:
-    return f'<span class="el-agent" style="--agent:{colour(variant)}" title="{escape(name)}">{escape(name)}</span>'
+    colour = series_colour(variant)
+    return f'<span class="el-agent" style="--agent:{colour}" title="{escape(name)}">{escape(name)}</span>'
 
 
 def status_html(experiment: Experiment) -> str:

@@ -179,16 +179,7 @@ def _judge(key: str, **options: Any) -> str | None:
 
 
 def _placeholders(squad: Squad) -> dict[str, str]:
-    values = {
-        name: st.text_input(
-            parts.label(f"Value for {{{name}}}"),
-            key=f"compare.variable.{squad.id}.{name}",
-            placeholder=default or "Left as written",
-            **_KEPT,
-        )
-        for name, default in squad.variables.items()
-    }
-    return {name: value for name, value in values.items() if value and value.strip()}
+    return pickers.placeholder_values(squad, lambda name: f"compare.variable.{squad.id}.{name}", **_KEPT)
 
 
 def _outlook(design: Design, cases: Sequence[Case], hub: Hub) -> None:

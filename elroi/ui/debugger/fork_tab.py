@@ -9,7 +9,7 @@ from elroi.analysis.matching import phrase_in, without_lines
 from elroi.analysis.outcome import kept_steps, step_name
 from elroi.analysis.word_diff import TextDiff
 from elroi.engine.trace import Execution, Trace
-from elroi.errors import ElroiError, InputError, NotFoundError
+from elroi.errors import InputError, NotFoundError
 from elroi.markup import escape
 from elroi.service.forking import fork
 from elroi.squad.variables import fill_variables
@@ -41,10 +41,8 @@ def draw(trace: Trace) -> None:
         if trace.live:
             style.blank("A run can be forked once it has ended or paused.")
             return
-        try:
+        with parts.calm():
             _form(trace)
-        except ElroiError as error:
-            parts.problem(error)
 
 
 def _form(trace: Trace) -> None:

@@ -1,25 +1,19 @@
 """The debugger's style sheet, and the pieces of HTML that its tabs share."""
 
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 
 import streamlit as st
 
 from elroi.analysis.cutting import ending, opening
 from elroi.analysis.matching import Span
 from elroi.markup import escape
+from elroi.ui import assets
 
 _MOST_MARKS = 40
 
 
 def load() -> None:
-    st.html(_sheet())
-
-
-@cache
-def _sheet() -> str:
-    return f"<style>{Path(__file__).with_name('debugger.css').read_text(encoding='utf-8')}</style>"
+    st.html(assets.sheet("debugger.css", __file__))
 
 
 def note(text: str) -> None:

@@ -1,20 +1,15 @@
 """The style sheet of Runs and Metrics, and times as the visitor's clock shows them."""
 
 from datetime import UTC, datetime, tzinfo
-from functools import cache
-from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
 
+from elroi.ui import assets
+
 
 def load() -> None:
-    st.html(_sheet())
-
-
-@cache
-def _sheet() -> str:
-    return f"<style>{Path(__file__).with_name('history.css').read_text(encoding='utf-8')}</style>"
+    st.html(assets.sheet("history.css", __file__))
 
 
 def zone() -> tzinfo | None:

@@ -4,7 +4,7 @@ from collections import Counter
 from statistics import median
 
 from elroi import units
-from elroi.palette import SERIES, TONES
+from elroi.palette import TONES, series_colour
 from elroi.store.metrics.outcomes import tally
 from elroi.store.metrics.points import Points
 from elroi.store.metrics.report import Report
@@ -86,7 +86,7 @@ def first_token(points: Points) -> Chart:
             {"type": "scatter", "mode": "markers", "name": charts.text(model), "showlegend": False}
             | {"x": [call.first_token_ms / 1000 for call in calls], "cliponaxis": False}
             | {"y": [drawing.scattered(row, index) for index in range(len(calls))]}
-            | {"marker": {"color": SERIES[row % len(SERIES)], "size": 7, "opacity": 0.65}}
+            | {"marker": {"color": series_colour(row), "size": 7, "opacity": 0.65}}
             | drawing.clickable(
                 [f"run={call.run_id}&tab=inspector&call={call.key}" for call in calls], hovers
             )

@@ -8,7 +8,7 @@ from typing import Any
 from elroi import units
 from elroi.errors import InputError
 from elroi.markup import escape
-from elroi.palette import SERIES
+from elroi.palette import series_colour
 from elroi.squad import history
 from elroi.store.metrics.outcomes import Outcome, Tally, tally
 from elroi.ui import charts, visit
@@ -78,7 +78,7 @@ def _lines(
             traces.append(
                 {"type": "scatter", "mode": "lines+markers", "name": name, "cliponaxis": False}
                 | {"x": [place for place, *_ in found], "y": [value for _, value, _ in found]}
-                | {"marker": {"color": SERIES[index % len(SERIES)], "size": 9}}
+                | {"marker": {"color": series_colour(index), "size": 9}}
                 | {"hovertext": hovers, "hovertemplate": "%{hovertext}<extra></extra>"}
             )
     count = len(trend.names)

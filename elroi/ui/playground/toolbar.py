@@ -58,18 +58,9 @@ def toolbar(run_id: str | None, *, on_new: Callable[[], None]) -> Choices:
 
 
 def _placeholders(squad: Squad) -> dict[str, str]:
-    """Values for the `{names}` in a squad's texts."""
-    values = {
-        name: st.text_input(
-            parts.label(f"Value for {{{name}}}"),
-            key=f"playground.variable.{squad.id}.{name}",
-            placeholder=default or "Left as written",
-            persist_state="session",
-            width=280,
-        )
-        for name, default in squad.variables.items()
-    }
-    return {name: value for name, value in values.items() if value and value.strip()}
+    return pickers.placeholder_values(
+        squad, lambda name: f"playground.variable.{squad.id}.{name}", persist_state="session", width=280
+    )
 
 
 def _options(squad: Squad, choices: Choices) -> None:

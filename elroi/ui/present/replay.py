@@ -1,11 +1,8 @@
 """A stored run on stage, with the controls of a video player."""
 
-from functools import cache
-from pathlib import Path
-
 import streamlit as st
 
-from elroi.ui import live
+from elroi.ui import assets, live
 from elroi.ui.present import stage
 from elroi.ui.present.player import SPEEDS, Player
 from elroi.ui.present.show import Show
@@ -65,10 +62,7 @@ def _scrubber(show: Show, player: Player) -> None:
         "label": show.say("position"),
         "clock": show.say.number(f"{player.t / 1000:.1f} / {length / 1000:.1f} s"),
     }
-    mount = st.components.v2.component("elroi_scrubber", js=_script(), isolate_styles=False)
+    mount = st.components.v2.component(
+        "elroi_scrubber", js=assets.read("scrubber.js", __file__), isolate_styles=False
+    )
     mount(key="present.scrubber", data=data, on_seek_change=moved)
-
-
-@cache
-def _script() -> str:
-    return Path(__file__).with_name("scrubber.js").read_text(encoding="utf-8")

@@ -1,15 +1,13 @@
 """Puts present mode together: a bar above, the stage, and the prompt box or the replay's controls below."""
 
 from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
 
 import streamlit as st
 
 from elroi.errors import SettingsError
 from elroi.markup import escape
 from elroi.service.signals import stop
-from elroi.ui import links, parts, visit
+from elroi.ui import assets, links, parts, visit
 from elroi.ui.present import show as shows
 from elroi.ui.present import stage
 from elroi.ui.present.replay import replay
@@ -19,7 +17,7 @@ _PROMPT = "present.prompt"
 
 
 def dress() -> None:
-    st.html(_sheet())
+    st.html(assets.sheet("present.css", __file__))
 
 
 def top_bar(show: Show) -> None:
@@ -124,8 +122,3 @@ def _quiet_button(text: str, key: str, icon: str, params: dict[str, str], *, dis
         on_click=shows.go,
         kwargs=params,
     )
-
-
-@cache
-def _sheet() -> str:
-    return f"<style>{Path(__file__).with_name('present.css').read_text(encoding='utf-8')}</style>"
