@@ -5,6 +5,7 @@ from elroi.ui.builder.panes import editing_pane, result_pane
 from elroi.ui.builder.toolbar import toolbar
 
 with shell.page("Squads", heading=False):
+    components.unseen_heading("Squads")
     if opened := toolbar():
         left, right = st.columns([11, 9], gap="medium")
         with left:

@@ -99,7 +99,7 @@ def blank(text: str) -> Markup:
 
 def title(text: str, *beside: Content, end: Content = None) -> Markup:
     """A card's heading. `end` stands at its far side."""
-    return tag("header.el-title", tag("h4", text), beside, tag("span", end))
+    return tag("header.el-title", tag("h2", text), beside, tag("span", end))
 
 
 def heading(text: str, remark: str = "") -> Markup:

@@ -57,7 +57,7 @@ def by_attempt(trace: Trace) -> Iterator[tuple[Markup, Call]]:
     for call in trace.calls.values():
         opens = len(trace.root.attempts) > 1 and labels.run_attempt(call) != attempt
         attempt = labels.run_attempt(call)
-        yield tag("h5", f"Attempt {attempt}") if opens else Markup(), call
+        yield tag("h3", f"Attempt {attempt}") if opens else Markup(), call
 
 
 def chart(ticks: Sequence[str], lanes: Content) -> Markup:

@@ -87,11 +87,16 @@ def stats(items: Sequence[elements.Stat | tuple[str, str] | tuple[str, str, str]
 
 def empty_state(title: str, hint: str, icon: str = "inbox") -> None:
     """Says that there is nothing here yet, and what to do next."""
-    html(tag("div.el-empty", elements.icon(icon), tag("h3", title), tag("p", hint)))
+    html(tag("div.el-empty", elements.icon(icon), tag("h2", title), tag("p", hint)))
 
 
 def heading(title: str, caption: str) -> None:
     html(tag("div.el-heading", tag("h1", title), tag("p", caption)))
+
+
+def unseen_heading(title: str) -> None:
+    """Name a page for screen readers, where it shows no heading."""
+    html(tag("h1.el-unseen", title))
 
 
 def height_for(text: str) -> int:

@@ -83,7 +83,7 @@ def _outcome_html(trace: Trace) -> Markup:
     if attempt and attempt.answer and not trace.live:
         title = "Answer" if trace.status == "accepted" else "Answer, not accepted"
         cut = elements.badge("Cut off", "warn", "content_cut") if attempt.answer.cut_off else ""
-        heading = tag("div.el-row", tag("h4", title), cut)
+        heading = tag("div.el-row", tag("h2", title), cut)
         pieces.append(tag("section.el-card", heading, elements.prose(attempt.answer.output)))
         if attempt.verdict and attempt.verdict.feedback:
             source = "Checks:" if attempt.verdict.score is None else "Judge:"

@@ -58,7 +58,7 @@ def _case_html(case: Case, index: int) -> Markup:
         "Checks": "\n".join(check.label for check in case.checks),
     }
     blocks = (
-        tag("div", tag("h5", title), markdown.plain(clipped(text, _SHOWN_CHARACTERS)))
+        tag("div", tag("h3", title), markdown.plain(clipped(text, _SHOWN_CHARACTERS)))
         for title, text in texts.items()
         if text
     )

@@ -125,7 +125,7 @@ def _culprit(origin: Sighting, quoted: str, *, independent: bool, astray: bool) 
         heading = "A document brought it in"
         said += " If it is wrong, correct the document."
     said += " From there it did not reach the answer." * astray
-    return tag("div.el-culprit", tag("h4", heading), tag("p", said))
+    return tag("div.el-culprit", tag("h2", heading), tag("p", said))
 
 
 def _remedies(origin: Sighting, number: int) -> None:
@@ -170,7 +170,7 @@ def _path(found: Blame) -> Markup:
     origins = set(found.origins)
     groups = {"Its path to the answer": found.path, "Where it appears without reaching the answer": elsewhere}
     drawn = (
-        (tag("h5", title), [_sighting(s, numbers, s in origins) for s in group])
+        (tag("h3", title), [_sighting(s, numbers, s in origins) for s in group])
         for title, group in groups.items()
         if group
     )

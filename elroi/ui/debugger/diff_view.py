@@ -63,7 +63,7 @@ def _body(diff: RunDiff, names: tuple[str, str], whole: str | None) -> Markup:
     for index, stage in enumerate(diff.stages):
         if stage.attempt != attempt:
             attempt = stage.attempt
-            stages.append(tag("h5", f"Attempt {attempt}"))
+            stages.append(tag("h3", f"Attempt {attempt}"))
         stages.append(
             _stage(stage, str(index), stage is diff.divergence, None if whole == str(index) else room)
         )
@@ -150,7 +150,7 @@ def _facts(side: StagePart) -> str:
 
 
 def _labelled(diff: TextDiff, room: int | None) -> Markup:
-    return join(tag("h5", diff.label), text_diff_html(diff, room))
+    return join(tag("h3", diff.label), text_diff_html(diff, room))
 
 
 def _more(diffs: list[TextDiff], action: str, room: int | None) -> Markup:

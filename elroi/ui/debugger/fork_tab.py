@@ -151,7 +151,7 @@ def _with_current_squad(trace: Trace) -> None:
     if not changes:
         components.blank("The squad is as it was when this run began. Edit it in Squads, and come back.")
         return
-    diffs = (join(tag("h5", change.label), text_diff_html(change, _ROOM)) for change in changes)
+    diffs = (join(tag("h3", change.label), text_diff_html(change, _ROOM)) for change in changes)
     components.html(tag("section.el-card.el-change", diffs))
     if _run_button(trace.run_id, squad.version):
         _start(trace, squad=squad)

@@ -90,7 +90,7 @@ def _card(result: Comparison, trial: Trial, text: TrialText, change: str) -> Mar
     return tag(
         "details.ev-card",
         summary,
-        tag("div.ev-sides", tag("div", asked), tag("div", tag("h5", "Answer"), tag("div.ev-text", answer))),
+        tag("div.ev-sides", tag("div", asked), tag("div", tag("h3", "Answer"), tag("div.ev-text", answer))),
         tag("footer", tag("div", why), elements.button("Open the run", trial.run_id)),
         open=not passed,
         data_key=trial.run_id,
@@ -100,7 +100,7 @@ def _card(result: Comparison, trial: Trial, text: TrialText, change: str) -> Mar
 
 def _block(title: str, text: str) -> Content:
     return (
-        (tag("h5", title), tag("div.ev-text", markdown.plain(clipped(text, _SHOWN_CHARACTERS))))
+        (tag("h3", title), tag("div.ev-text", markdown.plain(clipped(text, _SHOWN_CHARACTERS))))
         if text
         else ""
     )

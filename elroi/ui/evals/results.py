@@ -94,7 +94,7 @@ def _header(subject: Subject, result: Comparison) -> None:
         components.html(
             tag(
                 "div.el-row",
-                tag("h4", versions.version_name(version, versions.version_names(subject))),
+                tag("h2", versions.version_name(version, versions.version_names(subject))),
                 listing.status_html(experiment),
                 elements.muted(dotted(*facts)),
                 data_test_status=experiment.status,

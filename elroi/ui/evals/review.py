@@ -139,9 +139,9 @@ def _run_html(trace: Trace) -> Markup:
         tag("div.el-row", elements.simulation(trace), elements.muted(facts)),
         tag("div.el-said", said_html(feedback.of_run(trace.run_id))),
         tag("details", tag("summary", units.plural(len(turns), "earlier turn")), earlier) if turns else "",
-        tag("h5", "Prompt"),
+        tag("h3", "Prompt"),
         markdown.plain(prompt),
-        tag("h5", "Answer" if trace.status == "accepted" else "Answer, which was not accepted"),
+        tag("h3", "Answer" if trace.status == "accepted" else "Answer, which was not accepted"),
         elements.prose(answer) if answer is not None else elements.muted(why_unanswered(trace)),
         data_review=trace.run_id,
     )

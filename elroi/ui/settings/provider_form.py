@@ -52,7 +52,7 @@ def form() -> None:
         return
     with st.container(border=True, key="settings.provider_card"):
         title = "Add a provider" if opened.start.is_new else f"Edit {opened.start.name}"
-        components.html(tag("div.el-row", tag("h4", title)))
+        components.html(tag("div.el-row", tag("h2", title)))
         if opened.start.is_new:
             pickers.select(
                 "Provider",

@@ -56,7 +56,7 @@ def _card(model_client: ModelClient, provider: ProviderInfo) -> None:
         state = elements.badge("Configured", "good", "check_circle")
     source = _SOURCES.get(provider.key_source or "", "" if provider.key_variable else "no key is sent")
     components.html(
-        tag("div.el-row", tag("h4", title), state),
+        tag("div.el-row", tag("h2", title), state),
         elements.note(" · ".join(filter(None, (provider.base_url, source)))),
     )
     if provider.key_variable:

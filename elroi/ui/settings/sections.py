@@ -39,7 +39,7 @@ def wikipedia() -> None:
         words = (
             "Wikimedia allows 10 requests a minute without a contact, and 200 with one. It goes only to them."
         )
-        components.html(tag("div.el-row", tag("h4", "Wikipedia")), elements.note(words))
+        components.html(tag("div.el-row", tag("h2", "Wikipedia")), elements.note(words))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input(
                 "Your email address or web page",
@@ -82,4 +82,4 @@ def _save_contact() -> str:
 
 def _table(title: str, rows: dict[str, Content], note: str = "") -> None:
     facts = tag("dl.el-facts", ((tag("dt", name), tag("dd", value)) for name, value in rows.items()))
-    components.html(tag("section.el-card", tag("h4", title), facts, elements.note(note)))
+    components.html(tag("section.el-card", tag("h2", title), facts, elements.note(note)))

@@ -38,7 +38,7 @@ def tools() -> None:
             rows = (_row(known, tool) for tool in known.tools.values())
             note = "Python functions, HTTP endpoints and MCP servers are added in config.yaml."
             components.html(
-                tag("div.el-row", tag("h4", "Tools")), tag("dl.el-facts", rows), elements.note(note)
+                tag("div.el-row", tag("h2", "Tools")), tag("dl.el-facts", rows), elements.note(note)
             )
         with trying:
             name = pickers.optional(

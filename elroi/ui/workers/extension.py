@@ -37,7 +37,7 @@ def _warn_if_stranded(run_id: str) -> None:
 
 def _settings() -> None:
     if can_have_workers():
-        st.subheader("Workers", anchor=False)
+        components.html(elements.heading("Workers"))
         where = (
             "go to the queue"
             if queue_is_on()

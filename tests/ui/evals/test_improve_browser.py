@@ -29,7 +29,7 @@ def test_three_clicks_lead_from_failing_cases_to_a_proven_fix(start_app, chromiu
     card = page.locator(".ev-change")
     expect(card.locator("del")).to_have_text("14")
     expect(card.locator("ins")).to_have_text("30")
-    expect(card.locator("h5")).to_have_text(["Fixes 12 cases", "Breaks no case"])
+    expect(card.locator("h3")).to_have_text(["Fixes 12 cases", "Breaks no case"])
     expect(page.locator("[data-search-status=done]")).to_contain_text("Simulated")
     assert file.read_text() == before
 

@@ -207,7 +207,7 @@ def _cause(cause: Cause, *, is_alone: bool) -> Markup:
 
 
 def _diff(title: str, before: str, after: str) -> Content:
-    return tag("div", tag("h5", title), text_diff_html(TextDiff(title, before, after), _DIFF_CHARACTERS))
+    return tag("div", tag("h3", title), text_diff_html(TextDiff(title, before, after), _DIFF_CHARACTERS))
 
 
 SEARCH = Search(

@@ -188,7 +188,7 @@ def _cases(verb: str, cases: Sequence[ChangedCase]) -> Markup:
     rest = len(cases) - _MOST_CASES
     return tag(
         "div",
-        tag("h5", f"{verb} {units.plural(len(cases), 'case') if cases else 'no case'}"),
+        tag("h3", f"{verb} {units.plural(len(cases), 'case') if cases else 'no case'}"),
         tag("div", map(item, cases[:_MOST_CASES])),
         elements.note(f"And {rest} more." if rest > 0 else ""),
     )
