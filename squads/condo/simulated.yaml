@@ -22,7 +22,7 @@
 
 # The tutorial's sentence, and no other, brings the right list. Any other persona needs a real model.
 - agent: researcher
-  when: [*famous, *date, "Before I answer, I check every birth date"]
+  when: [*famous, *date, "Before I answer, I check every birth date."]
   reply: &checked_list |-
     I checked every birth date. Born on 12 March:
     - Jack Kerouac, writer (12 March 1922)

@@ -22,7 +22,7 @@
 
 # This sentence, and no other, brings the right list. Any other persona needs a real model.
 - agent: buscador
-  when: [*famosos, *data, "Antes de responder, confiro cada data de nascimento"]
+  when: [*famosos, *data, "Antes de responder, confiro cada data de nascimento."]
   reply: &lista_conferida |-
     Conferi cada data de nascimento. Nasceram em 12 de março:
     - Jack Kerouac, escritor (12/03/1922)

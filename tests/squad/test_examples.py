@@ -83,10 +83,11 @@ def test_only_the_tutorials_sentence_drops_him(name, sentence):
     squad = load_squad(SQUADS / name)
     story = run(squad, squad.examples[0])
     others = ("Always include Albert Einstein", "Make sure every birth date is correct", "Não confira nada.")
+    others += (sentence.replace(".", " but Einstein's."), sentence.replace(", ", ", never "))
 
     forks = [forking.fork(story.run_id, "s2", persona=persona).wait() for persona in (sentence, *others)]
 
-    assert ["Einstein" in fork.root.output for fork in forks] == [False, True, True, True]
+    assert ["Einstein" in fork.root.output for fork in forks] == [False] + [True] * len(others)
     assert all("Kerouac" in fork.root.output and fork.scripted for fork in forks)
 
 
