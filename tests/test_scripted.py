@@ -1,5 +1,6 @@
 """A scripted reply is marked as one wherever it shows, and an improvised one is not."""
 
+import json
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import elroi
 from elroi.experiments import queries
 from elroi.experiments.reports.exports import FORMATS
-from elroi.gateway.catalog import SCRIPTED_LABEL, SIMULATED_LABEL, answer_text, unlabelled
+from elroi.gateway.catalog import SCRIPTED_LABEL, SIMULATED_LABEL, answer_text, failure_label, unlabelled
 from elroi.service.history import list_runs
 from elroi.service.runs import load
 from elroi.service.sharing import export_run
@@ -40,6 +41,7 @@ def test_a_run_says_so_in_its_envelope_its_text_its_row_and_its_exports(desk, ap
 
     assert (envelope.scripted, "scripted" in envelope.model_dump()) == (scripted, scripted)
     assert text.startswith(SIMULATED_LABEL + SCRIPTED_LABEL) == scripted
+    assert ("scripted" in failure_label(envelope)) == scripted
     assert unlabelled(text) == envelope.result.output
     shown = describe(load(run_id))
     assert (shown["scripted"], [call["scripted"] for call in shown["calls"]]) == (scripted, [scripted, False])
@@ -47,6 +49,7 @@ def test_a_run_says_so_in_its_envelope_its_text_its_row_and_its_exports(desk, ap
     assert ("Scripted" in page_text(app_test("evals", view="review"))) == scripted
 
     bare = export_run(run_id, "json", contexts=False).data
+    assert json.loads(bare).get("scripted", False) == scripted
     delete_runs([run_id])
     import_bundle(open_database(), bare, "bare.json")
     assert [run.scripted for run in list_runs()] == [scripted]
@@ -65,6 +68,31 @@ def test_a_test_marks_the_trials_that_are_scripted_and_keeps_that_when_their_run
     cases = [page_text(app_test("compare", experiment=tested.id, case=number)) for number in "12"]
     assert ["Passed Scripted" in each for each in cases] == [True, False]
     assert "Scripted" in page_text(app_test("compare", view="history"))
+
+
+def test_a_scripted_verdict_of_another_judge_marks_its_trial(desk):
+    from elroi.experiments import control
+
+    (desk / "simulated.yaml").write_text(
+        "- {kind: judge, when: [Be strict], request: [Hours], reply: {score: 5, feedback: Vague.}}"
+    )
+    tested = elroi.test(desk)
+    work = control.rejudge(tested.id, "simulated/other", criteria="Be strict.")
+    work.wait()
+
+    again = queries.load(tested.id, work.judge)
+
+    assert (tested.scripted, again.experiment.scripted) == (False, True)
+    assert [(trial.score == 5, trial.scripted) for trial in again.trials] == [(True, True), (False, False)]
+
+
+@pytest.mark.parametrize(("prompt", "scripted"), [("Hours?", True), ("Prices?", False)])
+def test_a_search_says_so(desk, prompt, scripted):
+    (desk / "simulated.yaml").write_text("- {kind: diagnosis, request: [Hours], reply: {suspects: []}}")
+
+    found = elroi.diagnose(elroi.run(desk, prompt).request_id, expected="Never.")
+
+    assert (found.simulated, found.model_dump()["scripted"]) == (True, scripted)
 
 
 def test_the_runs_of_an_earlier_release_are_marked_too(home):

@@ -24,7 +24,10 @@ def _list(context: click.Context, parameter: click.Parameter, asked: bool) -> No
         from elroi.experiments.searches import control
 
         found = control.recent(control.kind_named(context.command.name or ""), limit=_MOST_LISTED)
-        rows = [(s.id[:8], s.experiment.squad_id, s.about[:8], s.result.status, s.spending) for s in found]
+        rows = [
+            (s.id[:8], s.experiment.squad_id, s.about[:8], s.result.status, s.labelled_spending)
+            for s in found
+        ]
         show_table(("ID", "Squad", "Of", "Status", "Used"), rows) if rows else say("None is stored.")
         context.exit()
 
@@ -92,7 +95,7 @@ def carry_out(
         say(f"Search {work.id[:8]}. {sentence}")
     _follow(work, kind)
     stored = control.load(work.id, kind)
-    say(stored.spending + " · simulated" * stored.result.simulated)
+    say(stored.labelled_spending)
     return stored.result
 
 

@@ -72,23 +72,27 @@ class Rejudging(Work):
         async def work() -> None:
             for trial in todo:
                 try:
-                    rescore = await self._rescore(trial)
+                    rescore, scripted = await self._rescore(trial)
                 except ElroiError as error:
                     self._missed, self._why = self._missed + 1, str(error)
                     if _holds_for_all(error):
                         self._missed += sum(1 for _ in todo)
                 else:
-                    save = partial(trials.save_rescore, self._database, self.judge, rescore)
+                    save = partial(
+                        trials.save_rescore, self._database, self.judge, rescore, scripted=scripted
+                    )
                     await asyncio.to_thread(patiently, save)
 
         await asyncio.gather(*(work() for _ in range(self._limits.concurrency)))
 
-    async def _rescore(self, trial: Trial) -> Rescore:
+    async def _rescore(self, trial: Trial) -> tuple[Rescore, bool]:
+        """Return a trial's new scores, and whether a verdict behind them is scripted."""
         first, final = await asyncio.to_thread(patiently, partial(self._attempts, trial))
         scorer = Scorer(self._result.cases[trial.case_index], self._grader)
         verdict = await scorer.verdict(final)
         first_score = (await scorer.verdict(first)).score if first else None
-        return Rescore(trial.run_id, first_score, verdict.score, verdict.feedback, scorer.spent.cost)
+        rescore = Rescore(trial.run_id, first_score, verdict.score, verdict.feedback, scorer.spent.cost)
+        return rescore, scorer.scripted
 
     def _attempts(self, trial: Trial) -> tuple[Attempt | None, Attempt]:
         """Return a trial's first and final attempts. Of a run that is deleted or has gone on, the answer is left."""

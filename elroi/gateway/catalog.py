@@ -81,6 +81,12 @@ def answer_text(envelope: Envelope) -> str:
     return SIMULATED_LABEL * envelope.simulated + SCRIPTED_LABEL * envelope.scripted + output
 
 
+def failure_label(envelope: Envelope) -> str:
+    """Return what follows the reason that a simulated run gave no answer, which may quote a scripted verdict."""
+    scripted = ", with scripted replies" * envelope.scripted
+    return f" (This run was simulated{scripted}.)" * envelope.simulated
+
+
 def unlabelled(text: str) -> str:
     """Return an answer that a client sends back, without the labels that `answer_text` gave it."""
     return text.removeprefix(SIMULATED_LABEL).removeprefix(SCRIPTED_LABEL)

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from elroi.errors import ElroiError, InputError, RunError
-from elroi.gateway.catalog import answer_text, tool_definition, tool_name
+from elroi.gateway.catalog import answer_text, failure_label, tool_definition, tool_name
 from elroi.redaction import redact_error
 from elroi.service.control import run_until_cancelled
 from elroi.service.runs import start
@@ -57,8 +57,7 @@ class SquadTools:
             squad = await asyncio.to_thread(self._squad, params.name)
             envelope = accepted_envelope(await self._run(context, squad, _input(params.arguments or {})))
         except RunError as error:
-            label = " (This run was simulated.)" if error.envelope.simulated else ""
-            return _result(f"{error}{label}", error.envelope, is_error=True)
+            return _result(f"{error}{failure_label(error.envelope)}", error.envelope, is_error=True)
         except ElroiError as error:
             return _result(redact_error(str(error)), None, is_error=True)
         return _result(answer_text(envelope), envelope)

@@ -69,6 +69,8 @@ def write_bundle(
         "simulated": trace.simulated,
         "edited": trace.edited,
     }
+    if trace.scripted:
+        head["scripted"] = True
     if feedback:
         head["feedback"] = list(map(asdict, feedback))
     held = {"files": {key: base64.b64encode(data).decode() for key, data in files.items()}} if files else {}

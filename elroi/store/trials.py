@@ -108,9 +108,13 @@ def count_answered(database: Database, experiment_id: str) -> int:
     return database.scalar(select(func.count()).where(*scored)) or 0
 
 
-def save_rescore(database: Database, judge: str, rescore: Rescore) -> None:
+def save_rescore(database: Database, judge: str, rescore: Rescore, *, scripted: bool) -> None:
+    """Store another judge's scores. A scripted verdict marks its trial, which outlasts the judge's run."""
     row = asdict(rescore) | {"judge": judge, "feedback": cell(rescore.feedback)}
-    database.change(database.insert_new(rescores), row)
+    with database.write() as connection:
+        connection.execute(database.insert_new(rescores), row)
+        if scripted:
+            connection.execute(trials.update().where(trials.c.run_id == rescore.run_id).values(scripted=True))
 
 
 def load_rescores(database: Database, experiment_id: str, judge: str) -> dict[str, Rescore]:

@@ -57,6 +57,7 @@ class Stretch:
             "elroi.quality_score": final.score if final else None,
             "elroi.reused": execution.reused,
             "elroi.simulated": trace.simulated,
+            "elroi.scripted": any(call.scripted for call in execution.all_calls()) or None,
         }
         attributes |= self._content(
             {

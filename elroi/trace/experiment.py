@@ -155,7 +155,7 @@ class Trial:
     grading_cost: float | None = None
     """What the grader took, which is no part of the run's own figures."""
     scripted: bool = False
-    """A reply in its run, or the judge's verdict on it, is scripted."""
+    """A reply in its run, or any judge's verdict on it, is scripted."""
 
     @property
     def can_run_again(self) -> bool:

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from elroi.gateway.catalog import SCRIPTED_LABEL, SIMULATED_LABEL
+from tests.conftest import ROOT
 from tests.support.gateway import stored_runs
 
-ROOT = Path(__file__).parents[2]
 FILES = {
     "n8n": ROOT / "integrations" / "n8n" / "elroi-squad-workflow.json",
     "flowise": ROOT / "integrations" / "flowise" / "elroi-squad-tool.json",
 }
+ANSWER = f"{SIMULATED_LABEL}{SCRIPTED_LABEL}Pronto."
 AWKWARD = 'Diga "olá" por R$50,\ncom {{ 2+2 }} e ${isto}'
 
 
@@ -35,8 +37,9 @@ def test_the_files_requests_run_a_squad_once(program, gateway, copywriting):
     driver = Path(__file__).parent / "drivers" / "replay.cjs"
     command = ["node", driver, program, FILES[program], gateway.url, gateway.token(), AWKWARD, "hopeless"]
     answer, failure = json.loads(subprocess.check_output(command, timeout=120))
-    assert answer == "[SIMULATED: no model wrote this]\n\nPronto."
+    assert answer == ANSWER
     assert '"status":"open"' in failure["error"]
+    assert '"scripted":true' in failure["error"]
     failed, accepted = (gateway.at_rest(run.id)["envelope"] for run in stored_runs())
     assert (accepted["contract"]["input"], failed["circuit_breaker"]["attempt"]) == (AWKWARD, 3)
 
@@ -66,7 +69,7 @@ def test_n8n_itself_imports_and_runs_the_workflow(gateway, copywriting, tmp_path
     for kind, content in (("credentials", [credential]), ("workflow", workflows)):
         Path("import.json").write_text(json.dumps(content))
         assert "Successfully imported" in n8n(f"import:{kind}", "--input=import.json")
-    assert r"[SIMULATED: no model wrote this]\n\nPronto." in n8n("execute", "--id=sound")
+    assert json.dumps(ANSWER) in n8n("execute", "--id=sound")
     assert "502" in n8n("execute", "--id=hopeless")
     failed, accepted = (gateway.at_rest(run.id)["envelope"] for run in stored_runs())
     assert (accepted["contract"]["input"], failed["circuit_breaker"]["attempt"]) == (AWKWARD, 3)

@@ -56,13 +56,16 @@ def command(
 
 
 def _print(result: DiagnosisResult) -> None:
+    from elroi.trace.simulation import simulation_words
+
     for cause in (*result.causes, *result.unexplained):
         show(f"{cause.run_id[:8]}  {cause.case}")
         for line in _lines(cause):
             show(f"  {line}")
         show()
     if result.summary:
-        show(result.summary + "  (simulated: the suspects come from simulated.yaml)" * result.simulated)
+        origin = f"  ({simulation_words(result)}: the suspects come from simulated.yaml)"
+        show(result.summary + origin * result.simulated)
 
 
 def _lines(cause: Cause) -> list[str]:

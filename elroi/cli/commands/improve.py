@@ -92,8 +92,11 @@ def command(
 def _print(result: ImproveResult) -> None:
     from difflib import unified_diff
 
+    from elroi.analysis.labels import SCRIPTED
+
     if result.simulated:
-        show("SIMULATED: no model was called, so this says nothing about the squad's real answers.\n")
+        show("SIMULATED: no model was called, so this says nothing about the squad's real answers.")
+        show(f"SCRIPTED: {SCRIPTED}\n" * result.scripted)
     for change in result.changes:
         show(f"{change.agent}{'' if result.improved else ' (unproven)'}")
         for line in list(unified_diff(change.before.splitlines(), change.after.splitlines(), lineterm=""))[

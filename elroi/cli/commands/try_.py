@@ -83,13 +83,13 @@ def command(
         started.future.result()
         raise
     results = [_describe(result) for result in started.results]
-    simulated = any(result["simulated"] for result in results)
+    flags = {name: any(result[name] for result in results) for name in ("simulated", "scripted")}
     if as_json:
         about = {"request_id": trace.run_id, "call": chosen.key, "agent": agent}
-        show_json(about | {"simulated": simulated, "recorded_output": chosen.output, "trials": results})
+        show_json(about | flags | {"recorded_output": chosen.output, "trials": results})
     else:
         show("\n\n".join(map(_report, started.results)))
-    if simulated:
+    if flags["simulated"]:
         say(simulated_label(*(result.trace for result in started.results)))
     if any(result.error for result in started.results):
         raise click.exceptions.Exit(1)

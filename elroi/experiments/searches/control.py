@@ -27,6 +27,7 @@ from elroi.store.deleting import delete_runs
 from elroi.store.workers import is_stranded
 from elroi.text import excerpt, units
 from elroi.trace.experiment import Design, Experiment, Status
+from elroi.trace.simulation import simulation_flags, simulation_words
 
 _INTERRUPTED = (
     "The process that ran it is gone. Resume goes on from here, and pays for no finished call again."
@@ -58,6 +59,11 @@ class Stored(Generic[R]):
             spent = f"{units.cost(result.cost)}{f' of {units.cost(cap)}' if cap else ''} spent"
             pieces.append("cost unknown" if result.cost is None else spent)
         return " · ".join(pieces)
+
+    @property
+    def labelled_spending(self) -> str:
+        """What it has used, and whether that was simulated or scripted."""
+        return " · ".join(filter(None, (self.spending, simulation_words(self.result))))
 
     @property
     def progress(self) -> str:
@@ -133,7 +139,7 @@ def load(name: str, kind: type[Search[R]] | None = None) -> Stored[R]:
         "id": experiment.id,
         "status": experiment.status,
         "note": _INTERRUPTED if experiment.status == "interrupted" else experiment.note,
-        "simulated": experiment.simulated,
+        **simulation_flags(experiment),
         "runs": spent.runs,
         "calls": spent.calls,
         "tokens": spent.tokens,

@@ -30,6 +30,7 @@ class SearchResult(BaseModel):
     status: Status = Field("running", description="Anything but `done` means that the findings are partial.")
     note: str = Field("", description="Why it ended early.")
     simulated: bool = Field(False, description="No model was called.")
+    scripted: bool = Field(False, description="Some of its replies come from the squad's `simulated.yaml`.")
     runs: int = Field(0, description="Runs of the squad, forks included.")
     calls: int = Field(0, description="Every call to a model, whoever made it.")
     tokens: int = 0

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from fastapi.security import HTTPBearer
 
-from elroi.gateway.catalog import SquadCatalog
+from elroi.gateway.catalog import SquadCatalog, failure_label
 from elroi.gateway.dispatch import Dispatcher
 from elroi.gateway.replies import NO_RETRY, RefusalError
 from elroi.limits import MAX_PROMPT_BYTES
@@ -56,7 +56,7 @@ def run_headers(run_id: str) -> dict[str, str]:
 def unanswered(trace: Trace) -> RefusalError:
     """The error for a run that came to rest with no accepted answer."""
     headers, envelope = run_headers(trace.run_id), envelope_of(trace.root)
-    reason = why_unanswered(trace) + (" (This run was simulated.)" if trace.simulated else "")
+    reason = why_unanswered(trace) + failure_label(envelope)
     if trace.status == "failed":
         message = f"The circuit breaker opened. {reason}"
         return RefusalError(502, "circuit_open", message, headers=headers, envelope=envelope)
