@@ -177,7 +177,7 @@ def recording_of(presentation: Presentation) -> str | None:
 
 
 def _launch(state: State, request: Submission, start: Callable[[], RunHandle]) -> None:
-    # A second click can come before the page has heard of the first.
+    # A sent prompt and a click can arrive together. `actions` drops only a second click on a button.
     if state.started is None:
         try:
             state.started = start().id
