@@ -3,12 +3,12 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parent.parent
+from elroi.cli.main import COLLECTOR_THRESHOLD
+from tests import ROOT
 
 pytest.register_assert_rewrite("tests.support")
 # Every module in support/ may define fixtures.
@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C and passes that on, so the processes under test would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-gc.set_threshold(20_000)
+gc.set_threshold(COLLECTOR_THRESHOLD)
 
 
 def pytest_collection_modifyitems(items):

@@ -13,7 +13,7 @@ from elroi.squad.loader import checked_squad
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
 from elroi.trace.report import describe
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.loopback import Say, verdict
 from tests.support.teams import make_squad
 

@@ -5,7 +5,7 @@ import pytest
 
 import elroi
 from elroi.squad.loader import read_squad_text
-from tests.conftest import ROOT
+from tests import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -11,7 +11,7 @@ from elroi.squad.loader import load_squad
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
 from elroi.trace.report import warnings_of
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import page_text
 from tests.support.loopback import Say, plan
 from tests.support.teams import wait_for

@@ -7,7 +7,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from elroi.cli.main import elroi
-from tests.conftest import ROOT
+from tests import ROOT
 
 
 def test_every_step_of_the_guide_does_what_it_says(home):

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from tests.conftest import ROOT
+from tests import ROOT
 
 LAYERS = [
     {"errors", "limits", "redaction", "text"},

@@ -7,7 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import App, wait_for_run
 
 pytestmark = [pytest.mark.integration, pytest.mark.timeout(1200)]

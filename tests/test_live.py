@@ -7,7 +7,7 @@ import pytest
 import elroi
 from elroi.config.settings import environment
 from elroi.service.runs import load
-from tests.conftest import ROOT
+from tests import ROOT
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(900)]
 

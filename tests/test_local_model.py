@@ -14,7 +14,7 @@ from elroi.squad.writer import squad_to_yaml
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
 from elroi.trace.totals import add_up
-from tests.conftest import ROOT
+from tests import ROOT
 
 pytestmark = [pytest.mark.local_model, pytest.mark.timeout(1500)]
 

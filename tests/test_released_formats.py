@@ -16,7 +16,7 @@ from elroi.store.database import open_database
 from elroi.store.listing import list_runs
 from elroi.store.pins import playlist
 from elroi.trace.report import describe
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.teams import stored
 
 

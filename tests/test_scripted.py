@@ -15,7 +15,7 @@ from elroi.service.sharing import export_run
 from elroi.sharing.importing import import_bundle
 from elroi.store.database import open_database
 from elroi.trace.report import describe
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import page_text
 
 

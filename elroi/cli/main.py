@@ -18,6 +18,9 @@ from elroi.config import open_files
 from elroi.errors import ElroiError, RunError
 from elroi.text import excerpt
 
+# Imports make many objects and no garbage. At the usual 700, collecting takes a tenth of a command's time.
+COLLECTOR_THRESHOLD = 20_000
+
 _NO_SPACE = "Free some space, or write to another disk."
 _CURES = {
     errno.ENOSPC: _NO_SPACE,
@@ -86,8 +89,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     open_files.raise_limit()
-    # Imports make many objects and no garbage. At the usual 700, collecting takes a tenth of a command's time.
-    gc.set_threshold(20_000)
+    gc.set_threshold(COLLECTOR_THRESHOLD)
     try:
         # On Windows, click would expand `*`, `~` and `$NAME` in every argument, prompts among them.
         elroi(prog_name="elroi", windows_expand_args=False)

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from elroi.cli.main import elroi
-from tests.conftest import ROOT
+from tests import ROOT
 
 RUN = ["run", str(ROOT / "squads/triage"), "Refund order 1001."]
 

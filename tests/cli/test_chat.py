@@ -13,7 +13,7 @@ from elroi.cli.main import elroi
 from elroi.squad.writer import squad_to_yaml
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.loopback import Fail, Say, plan
 from tests.support.teams import make_squad
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from elroi.cli.main import elroi
 from elroi.service.runs import load
 from elroi.trace.spec import Breakpoints
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.loopback import Fail, plan
 from tests.support.teams import instruction, make_squad, run_team
 

@@ -3,7 +3,7 @@ import pytest
 from elroi.config import settings
 from elroi.config.loader import load_config
 from elroi.errors import SettingsError
-from tests.conftest import ROOT
+from tests import ROOT
 
 FULL = """\
 # Configuração

@@ -1,7 +1,7 @@
 from click.testing import CliRunner
 
 from elroi.cli.main import elroi
-from tests.conftest import ROOT
+from tests import ROOT
 
 
 def approver(tenant):

@@ -10,7 +10,7 @@ from mcp import Client
 from elroi.adapters.langchain import ElroiAgentRunnable
 from elroi.gateway.mcp_server import SquadTools
 from elroi.squad.library.lookup import open_library
-from tests.conftest import ROOT
+from tests import ROOT
 
 DATA = {"category": "refund", "urgent": False}
 

@@ -11,7 +11,8 @@ import pytest
 
 from elroi import Envelope
 from elroi.gateway.catalog import SIMULATED_LABEL, tool_name
-from tests.support.environments import INSTALLED, NO_TELEMETRY, ROOT, python_with
+from tests import ROOT
+from tests.support.environments import INSTALLED, NO_TELEMETRY, python_with
 from tests.support.gateway import asking_the_clerk, stored_runs
 from tests.support.loopback import Say, plan, verdict
 

@@ -1,13 +1,13 @@
 import runpy
-from pathlib import Path
 
 import pytest
 from langchain_core.messages import ToolMessage
 
+from tests import ROOT
 from tests.support.gateway import stored_runs
 from tests.support.loopback import KEYS, Say, verdict
 
-EXAMPLE = Path(__file__).parents[2] / "integrations" / "python" / "langgraph_orchestrator.py"
+EXAMPLE = ROOT / "integrations" / "python" / "langgraph_orchestrator.py"
 
 
 @pytest.mark.filterwarnings("ignore:.*was simulated")

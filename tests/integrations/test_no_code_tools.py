@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from elroi.gateway.catalog import SCRIPTED_LABEL, SIMULATED_LABEL
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.gateway import stored_runs
 
 FILES = {

@@ -13,7 +13,7 @@ from elroi.service.resuming import resume
 from elroi.service.runs import load, start
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.calls import Caller
 from tests.support.loopback import KEYS, Fail, Raw, Say, plan
 from tests.support.teams import make_squad, stored

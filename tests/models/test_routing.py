@@ -7,7 +7,7 @@ import pytest
 from elroi.errors import SettingsError
 from elroi.models.client import open_models
 from elroi.models.interface import Usage
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.calls import Caller
 from tests.support.loopback import KEYS
 

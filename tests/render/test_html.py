@@ -9,7 +9,8 @@ from streamlit.testing.v1 import AppTest
 
 from elroi.render.document import document
 from elroi.render.html import Markup, join, tag
-from tests.support.browser import PATIENCE_SECONDS, ROOT, page_text
+from tests import ROOT
+from tests.support.browser import PATIENCE_SECONDS, page_text
 
 ELEMENT = re.compile(
     r"</?(a|article|b|br|button|code|d[dlt]|details|div|h[1-6r]|header|i|img|li|p|pre|script|section|small|span"

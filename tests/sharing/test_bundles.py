@@ -18,7 +18,7 @@ from elroi.store.database import open_database
 from elroi.store.deleting import delete_runs
 from elroi.store.listing import count_runs
 from elroi.trace.report import describe
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.loopback import Say, plan, verdict
 from tests.support.teams import make_squad, run_team, stored, wait_for
 

@@ -1,15 +1,14 @@
 """The example squads tell their stories with no key."""
 
-from pathlib import Path
-
 import pytest
 
 from elroi.engine.gate.checks import failed_checks
 from elroi.service import forking, runs
 from elroi.squad.cases import find_cases_file, read_cases
 from elroi.squad.loader import inspect_squad, load_squad
+from tests import ROOT
 
-SQUADS = Path(__file__).parents[2] / "squads"
+SQUADS = ROOT / "squads"
 EXAMPLES = [
     "condo",
     "condominio",

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from elroi.squad import reference
 from elroi.squad.loader import read_squad_text
 from elroi.yamlio.reader import parse_yaml, read_yaml
-from tests.conftest import ROOT
+from tests import ROOT
 
 DOC = (ROOT / reference.DOC_FILE).read_text("utf-8")
 

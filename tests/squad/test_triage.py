@@ -9,7 +9,7 @@ from elroi.analysis.blame import blame
 from elroi.cli.main import elroi
 from elroi.service import approvals, runs
 from elroi.squad.loader import inspect_squad, load_squad
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.loopback import Say
 from tests.support.teams import run_team, stored
 

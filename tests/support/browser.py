@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import ROOT, Forked
+from tests import ROOT
+from tests.support.processes import Forked
 
 PATIENCE_SECONDS = 60
 CRASH = '[data-testid="stException"], [data-testid="elroi-crash"]'
@@ -90,8 +91,9 @@ class App:
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = Path(folder) / f"app-{self.port}.log"
         self._env = os.environ | {"PYTHONPATH": str(ROOT)} | (env or {})
-        start = ["streamlit", "run", script, "--server.port"] if streamlit else ["elroi", "ui", "--port"]
-        self._command = [str(python), "-m", *map(str, [*start, self.port, *arguments])]
+        self._program = [str(python), "-m", "streamlit" if streamlit else "elroi"]
+        start = ["run", script, "--server.port"] if streamlit else ["ui", "--port"]
+        self._arguments = [*map(str, [*start, self.port, *arguments])]
         self._is_forked = forked and not streamlit
         self.start()
 
@@ -101,11 +103,15 @@ class App:
 
     def start(self):
         if self._is_forked:
-            self.process = Forked(self._command[3:], self._log, self._env)
+            self.process = Forked(self._arguments, self._log, self._env)
         else:
             with self._log.open("ab") as log:
                 self.process = subprocess.Popen(
-                    self._command, env=self._env, cwd=self._log.parent, stdout=log, stderr=log
+                    [*self._program, *self._arguments],
+                    env=self._env,
+                    cwd=self._log.parent,
+                    stdout=log,
+                    stderr=log,
                 )
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests import ROOT
+
 INSTALLED = ROOT / "build" / "integrations"
 NO_TELEMETRY = {
     "CREWAI_DISABLE_TELEMETRY": "true",

@@ -14,7 +14,8 @@ from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
-ROOT = Path(__file__).parents[2]
+from tests import ROOT
+
 _IMPORTED = [
     __name__,
     *("dbos", "genai_prices", "openai.resources.chat", "openai.resources.responses", "pandas", "psycopg"),

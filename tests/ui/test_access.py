@@ -12,7 +12,8 @@ from starlette.websockets import WebSocketDisconnect
 
 from elroi.cli.main import elroi
 from elroi.ui import access, auth
-from tests.support.browser import ROOT, free_port
+from tests import ROOT
+from tests.support.browser import free_port
 
 PASSWORD = "pão de queijo"
 

@@ -9,7 +9,8 @@ from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 from streamlit.testing.v1 import AppTest
 
 from elroi.ui import actions, pickers
-from tests.support.browser import PATIENCE_SECONDS, ROOT, button
+from tests import ROOT
+from tests.support.browser import PATIENCE_SECONDS, button
 
 ACTIONS = {"button", "form_submit_button", "download_button", "menu_button", "chat_input", "feedback"}
 MENUS = {"selectbox", "radio", "pills", "segmented_control", "multiselect", "select_slider"}

@@ -9,7 +9,7 @@ from elroi.service.runs import load
 from elroi.squad.loader import load_squad
 from elroi.store.database import open_database
 from elroi.store.listing import list_runs
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import wait_for_run
 
 pytestmark = pytest.mark.browser

@@ -7,7 +7,7 @@ import pytest
 
 from elroi.service import history, runs
 from elroi.trace.spec import Breakpoints
-from tests.support.browser import ROOT
+from tests import ROOT
 from tests.support.traces import imported
 from tests.support.walk import Walk
 

@@ -2,7 +2,8 @@ import ast
 import re
 
 from elroi.ui.wording import IN_THE_APP, in_the_app
-from tests.support.browser import ROOT, page_text
+from tests import ROOT
+from tests.support.browser import page_text
 
 FLAG_OR_COMMAND = re.compile(
     r"(?<![\w(|-])--[a-z][a-z-]+(?![\w:=.-])|(?<= )--[a-z][a-z-]+\.(?!\w)|`elroi [a-z]+"

@@ -2,7 +2,7 @@ from elroi.service import approvals
 from elroi.squad.loader import load_squad
 from elroi.store.database import open_database
 from elroi.store.reading import read_log
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.teams import run_team, stored
 
 

@@ -19,7 +19,8 @@ from elroi.telemetry.incoming.otlp import read_file, spans_of
 from elroi.telemetry.incoming.recipes import EXPORTER, RECIPES
 from elroi.telemetry.incoming.run_log import RunLog, run_id_of
 from elroi.trace.report import describe
-from tests.support.traces import QUESTION, SAMPLES, chat, imported, origins, request, sample, span
+from tests import ROOT
+from tests.support.traces import QUESTION, chat, imported, origins, request, sample, span
 
 ANSWERED_CALLS = {
     "langgraph": 4,
@@ -306,6 +307,6 @@ def _records(name):
 
 
 def test_the_docs_give_each_recipe_as_the_runs_page_does():
-    page = (SAMPLES.parents[2] / "docs" / "traces.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "traces.md").read_text(encoding="utf-8")
     parts = [part for each in RECIPES.values() for part in (each.lines, *each.requirements, *each.variables)]
     assert [part for part in (EXPORTER, *parts) if part not in page] == []

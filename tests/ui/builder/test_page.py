@@ -8,7 +8,8 @@ import pytest
 from elroi.service import runs
 from elroi.squad.library import versions
 from elroi.ui.components import asset
-from tests.support.browser import ROOT, page_text
+from tests import ROOT
+from tests.support.browser import page_text
 from tests.support.squad_files import DESIGN, TYPED, write_squad
 
 

@@ -9,7 +9,7 @@ from elroi.service import runs
 from elroi.squad import plan_edits
 from elroi.squad.loader import load_squad, read_squad_text
 from elroi.ui.builder.org_chart import chart_html
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import page_text, press, source_key
 
 TRIAGE = (ROOT / "squads/triage/squad.yaml").read_text("utf-8")

@@ -11,7 +11,7 @@ from elroi.store.database import open_database
 from elroi.store.deleting import delete_runs
 from elroi.store.listing import count_runs
 from elroi.trace.spec import Breakpoints
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import page_text, press
 from tests.support.loopback import Fail, Say, plan
 from tests.support.teams import instruction, make_squad, run_team, stored, wait_for

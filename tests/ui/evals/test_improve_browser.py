@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from elroi.squad.library.lookup import open_library
 from elroi.squad.library.versions import versions
-from tests.conftest import ROOT
+from tests import ROOT
 
 pytestmark = pytest.mark.browser
 

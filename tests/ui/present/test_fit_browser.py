@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from elroi.service import runs
 from elroi.squad.library.lookup import open_library
-from tests.support.browser import ROOT, wait_for_run
+from tests import ROOT
+from tests.support.browser import wait_for_run
 from tests.support.loopback import plan
 from tests.support.teams import make_squad, run_team
 

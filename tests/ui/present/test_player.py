@@ -8,7 +8,7 @@ from elroi.ui.present.diagram import diagram_html
 from elroi.ui.present.labels import Language
 from elroi.ui.present.player import Player
 from elroi.ui.present.side_panel import side_panel_html
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.teams import run_team
 
 

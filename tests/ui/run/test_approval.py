@@ -3,7 +3,7 @@ import pytest
 from elroi.service import control, runs
 from elroi.squad.loader import load_squad
 from elroi.ui.run.approval import arguments_html
-from tests.conftest import ROOT
+from tests import ROOT
 from tests.support.browser import page_text, press, source_key
 
 
