@@ -29,8 +29,7 @@ CLICK_GOAL = 2
 REST_MS = 300
 
 READABLE = {
-    "runs": """document.querySelector('[class*=st-key-el-run-row-] a p')
-        && document.querySelector('.el-run-facts')""",
+    "runs": "document.querySelector('.el-run-row')",
     # Both charts of the first row, with their marks.
     "metrics": """document.querySelector('.st-key-el-figure-quality-score-by-run .point')
         && document.querySelector('.st-key-el-figure-attempts-and-retries-by-run .point')""",
@@ -108,7 +107,7 @@ def metrics_over_runs(browser: Browser, app: App, rounds: int) -> None:
 def clicks(row: int) -> dict[str, tuple[str, str, str]]:
     """Return one round's clicks by name: the bare app's widget, what to click, and what then shows."""
     return {
-        "a run in the list": ("link", f"[class*=st-key-el-run-row-] a >> nth={row}", OVERVIEW),
+        "a run in the list": ("link", f".el-run-row a >> nth={row}", OVERVIEW),
         "a step in the graph": (
             "button",
             ".el-graph [data-action] >> nth=1",

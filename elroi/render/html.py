@@ -13,7 +13,7 @@ from elroi.text import well_formed
 Content: TypeAlias = "str | int | Iterable[Content] | None"
 """Text, markup, or any nesting of them. None and False add nothing, so `note and tag("p", note)` works."""
 
-_VOID = frozenset({"br", "hr", "img", "link", "meta"})
+_VOID = frozenset({"br", "hr", "img", "input", "link", "meta"})
 _SPECIAL = re.compile("[&<>\"'\x00\ud800-\udfff]")
 
 

@@ -22,7 +22,7 @@ from elroi.gateway.tokens import TokenError, bearer_of, load_secret
 from elroi.render.html import join
 from elroi.ui import access, components
 
-_NOT_PAGES = ("/_stcore/", "/media/", "/component/", "/static/", "/app/", "/auth/")
+_NOT_PAGES = ("/_stcore/", "/media/", "/component/", "/static/", "/app/", "/auth/", "/feed/")
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:[0-9]{1,5})?")
 _LONGEST_FORM = 4096
 _REFUSED: Message = {"type": "websocket.close", "code": 1008}

@@ -12,7 +12,7 @@ import streamlit as st
 from elroi.errors import ElroiError
 from elroi.redaction import redact_error
 from elroi.render import elements
-from elroi.render.html import Content, join, tag
+from elroi.render.html import Content, Markup, join, tag
 from elroi.render.palette import Tone
 from elroi.text import excerpt, printable
 from elroi.ui.wording import in_the_app
@@ -69,7 +69,11 @@ def toast(error: Exception) -> None:
 
 
 def problem(error: Exception | str) -> None:
-    notice(redact_error(str(error)), "bad")
+    html(problem_html(error))
+
+
+def problem_html(error: Exception | str) -> Markup:
+    return elements.notice(in_the_app(redact_error(str(error))), "bad")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
-from elroi.render.html import tag
+from elroi.render.html import Markup, tag
 from elroi.ui import components, navigation
 
 
@@ -24,6 +24,11 @@ def link(page: str, text: str, *, icon: str | None = None, **params: str) -> Non
     except StreamlitAPIException:
         # A page script that runs on its own knows of no other page.
         components.html(tag("a", text, href=url(page, **params)), width="content")
+
+
+def within_page(page: str, text: str, **params: str) -> Markup:
+    """A link, for HTML on that same page, which keeps the session. It is far lighter than `link`."""
+    return tag("a.el-link", text, href=url(page, **params))
 
 
 def go(page: str, **params: str) -> NoReturn:

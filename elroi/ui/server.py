@@ -24,7 +24,7 @@ from elroi.service.receiving import reading_traces
 from elroi.ui import access, charts
 from elroi.ui.auth import SignInMiddleware
 from elroi.ui.run import feed
-from elroi.ui.run.panels import FEED_PATH
+from elroi.ui.run.panels import FEED_PATH, PREVIEW_PATH
 
 _SHUTDOWN_SECONDS = 10
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"]
@@ -48,6 +48,7 @@ def routes() -> list[BaseRoute]:
     root = f"/{base}/" if base else "/"
     return [
         WebSocketRoute(root + FEED_PATH, feed.serve),
+        Route(root + PREVIEW_PATH + "/{run}", feed.serve_preview),
         Route(root + charts.LIBRARY_PATH, charts.serve_library),
     ]
 

@@ -171,14 +171,24 @@ class Browser:
         self._playwright.stop()
 
 
-def page_text(app):
-    """The words in an AppTest's HTML, live or not."""
+def page_html(app):
+    """An AppTest's HTML, live or not."""
     markup = [element.proto.body for element in app.get("html")]
     markup += [
         json.loads(element.proto.json or "{}").get("html", "") for element in app.get("bidi_component")
     ]
-    words = re.sub(r"<style>.*?</style>|<[^>]*>", " ", " ".join(markup), flags=re.DOTALL)
+    return " ".join(markup)
+
+
+def page_text(app):
+    words = re.sub(r"<style>.*?</style>|<[^>]*>", " ", page_html(app), flags=re.DOTALL)
     return " ".join(html.unescape(words).split())
+
+
+def listed_runs(app):
+    """The ids in an AppTest's list of runs."""
+    assert not app.exception
+    return re.findall(r'<input type="checkbox" value="(.*?)"', page_html(app))
 
 
 def source_key(widget):

@@ -6,9 +6,9 @@
     prompt: '[data-testid="stChatInputTextArea"]',
     menu: ':is([data-testid="stSelectbox"], [data-testid="stMultiSelect"]) input',
     button: ':is([data-testid="stButton"], [data-testid="stFormSubmitButton"]) button',
-    view: '[role="tab"], [role="radio"], [data-testid="stPopoverButton"], [data-testid="stCheckbox"] label, summary',
-    mark: "[data-action]",
-    link: '[data-testid="stPageLink-NavLink"], [data-testid="stTopNavLink"]',
+    view: '[role="tab"], [role="radio"], [data-testid="stPopoverButton"], [data-testid="stCheckbox"] label, .el-run-row input, summary',
+    mark: '[data-action]:not([role="tab"])',
+    link: '[data-testid="stPageLink-NavLink"], [data-testid="stTopNavLink"], a.el-link',
   }
   const root = document.querySelector('[data-testid="stDialog"]') ?? document
   const found = []

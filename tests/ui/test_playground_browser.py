@@ -36,7 +36,7 @@ def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start
     page = sign_in(app.url)
     page.get_by_role("button", name="Was anyone famous").click()
     wait_for_run(page)
-    expect(page.locator(".st-key-el-answer")).to_contain_text("Einstein")
+    expect(page.locator(".el-answer")).to_contain_text("Einstein")
     expect(page.locator("[data-run-status]")).to_contain_text("Simulated")
     expect(page.locator(".el-step[data-status=done]")).to_have_count(3)
     expect(page.locator(".el-gate")).to_contain_text("Breaker closed")
@@ -45,12 +45,12 @@ def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start
     page.locator(".el-node", has_text="Researcher").click()
     expect(page.locator(".el-segment", has_text="Output of s1")).to_contain_text("12 March 2014")
     page.get_by_role("tab", name="Envelope").click()
-    expect(page.get_by_test_id("stCode")).to_contain_text('"agent_id": "researcher"')
+    expect(page.locator(".el-json")).to_contain_text('"agent_id": "researcher"')
     link = page.url
     page.get_by_role("tab", name="Timeline").click()
     expect(page.locator(".el-timeline:not(.el-path) .el-lane")).to_have_count(6)
 
-    expect(sign_in(link).get_by_test_id("stCode")).to_contain_text('"agent_id": "researcher"')
+    expect(sign_in(link).locator(".el-json")).to_contain_text('"agent_id": "researcher"')
 
 
 @pytest.mark.slow
@@ -109,7 +109,7 @@ def test_a_run_outlives_clicks_pages_and_a_reload_and_tabs_do_not_mix(
     page.get_by_test_id("stChatInputTextArea").fill("Shorter")
     go_on.set()
     wait_for_run(page)
-    answer = page.locator(".st-key-el-answer .el-prose")
+    answer = page.locator(".el-answer .el-prose")
     expect(answer).to_have_text("R$50 e R$ 30; run echo $HOME <b>now</b> [image: chart]")
     assert len([request for request in server.requests if "Other tab" not in request.user]) == 6
 

@@ -72,8 +72,8 @@ def test_the_feed_sends_what_changed_and_says_when_the_page_is_stale(server):
                 socket.send_text("drawn")
                 yield message
 
-        assert not next(m for m in messages() if "Half way" in m["panels"].get("run.answer", ""))["stale"]
-        assert "run.answer" not in next(messages())["panels"]
+        assert not next(m for m in messages() if "Half way" in m["panels"].get("answer", ""))["stale"]
+        assert "answer" not in next(messages())["panels"]
         go_on.set()
         next(message for message in messages() if message["stale"])
     assert handle.wait().status == "accepted"

@@ -29,7 +29,7 @@ def test_a_refund_waits_through_a_restart_and_the_plan_is_edited_in_the_form(sta
     page.reload()
     button("Approve").dblclick()
     wait_for_run(page)
-    expect(page.locator(".st-key-el-answer")).to_contain_text("We have refunded $49")
+    expect(page.locator(".el-answer")).to_contain_text("We have refunded $49")
     [run] = list_runs(open_database())
     uses = [use for call in load(run.id).calls.values() for use in call.tools.values()]
     assert [(use.request.name, use.approved_by) for use in uses] == [

@@ -5,7 +5,7 @@ import time
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import Route
 from starlette.testclient import TestClient
 
 from elroi.experiments import control, designer, queries
@@ -15,8 +15,8 @@ from elroi.service.forking import fork
 from elroi.squad.cases import Case
 from elroi.trace.spec import Breakpoints
 from elroi.ui import access, auth
-from elroi.ui.run import feed
-from tests.support.browser import button, page_text, press, source_key
+from elroi.ui import server as app_server
+from tests.support.browser import button, listed_runs, page_text, press, source_key
 from tests.support.teams import run_team, stored, wait_for
 
 ANA, BIA = "visitor-ana", "visitor-bia"
@@ -47,7 +47,7 @@ def steering(app):
 
 
 def listed(app):
-    return {each.key.removeprefix("runs.tick.") for each in app.checkbox} - {"runs.all"}
+    return set(listed_runs(app))
 
 
 def test_runs_and_metrics_hold_only_a_visitors_own_and_the_pinned(squad, visit):
@@ -152,7 +152,7 @@ def wait_for_experiment(experiment_id):
 @pytest.fixture
 def client(monkeypatch):
     monkeypatch.setenv("ELROI_UI_VIEW_ONLY", "1")
-    routes = [WebSocketRoute("/feed/run", feed.serve), Route("/", lambda _: PlainTextResponse("inside"))]
+    routes = [*app_server.routes(), Route("/", lambda _: PlainTextResponse("inside"))]
     return TestClient(auth.SignInMiddleware(Starlette(routes=routes)), base_url="http://localhost:8501")
 
 
@@ -165,7 +165,7 @@ def test_a_visitor_keeps_one_signed_cookie_and_an_altered_one_names_nobody(clien
     assert [access.read_visitor(value) for value in (f"{ANA}.{signature}", ANA, "", "é.é")] == [None] * 4
 
 
-def test_the_feed_follows_only_what_the_visitor_may_watch(squad, client):
+def test_the_feed_and_previews_show_only_what_the_visitor_may_watch(squad, client):
     def is_fed(name):
         with client.websocket_connect(f"ws://localhost:8501/feed/run?run={name}") as socket:
             return bool(socket.receive_json()["panels"])
@@ -173,3 +173,8 @@ def test_the_feed_follows_only_what_the_visitor_may_watch(squad, client):
     client.get("/")
     own, owners = (run_team(squad, tenant=t).run_id for t in (auth.visitor_of(client.cookies), "default"))
     assert [is_fed(name) for name in (own[:8], owners, owners[:8])] == [True, True, False]
+    shown = [
+        client.get(f"/feed/preview/{name}?action=call:c1").json() for name in (own[:8], owners, owners[:8])
+    ]
+    assert [markup and "Context and reply" in markup for markup in shown] == [True, True, None]
+    assert "Try this call" not in shown[0]

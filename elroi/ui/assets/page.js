@@ -36,7 +36,7 @@ function skipAddressBetweenPages() {
 // The server knows a move in the history from a click that was sent with an old address, but not a link within
 // a page. So such a link is followed as a move in the history.
 function followLinkWithinPage(event) {
-  const link = event.target.closest('a[data-testid="stPageLink-NavLink"]')
+  const link = event.target.closest('a[data-testid="stPageLink-NavLink"], a.el-link')
   // A link to the first page has no path of its own, and so seems to stay on any page.
   const stays = link?.pathname === location.pathname && /^[^?]/.test(link.getAttribute("href"))
   if (!stays || event.ctrlKey || event.metaKey || event.shiftKey) return

@@ -4,6 +4,8 @@ import streamlit as st
 
 from elroi.analysis import labels
 from elroi.analysis.matching import phrase_in
+from elroi.render import elements
+from elroi.render.html import Markup
 from elroi.service import runs
 from elroi.service.history import RunFilter, RunSummary, find_summaries, list_runs
 from elroi.text import excerpt, units
@@ -15,17 +17,22 @@ from elroi.ui.debugger import blame_tab
 from elroi.ui.debugger.diff_view import draw_diff
 from elroi.ui.debugger.persona import offer_to_save
 from elroi.ui.run import overview
+from elroi.ui.run.panels import Params
 
 _MOST_OFFERED = 100
 _KEY = "diff.against"
 
 
+def while_live(trace: Trace, params: Params) -> Markup:
+    if not trace.live:
+        return Markup()
+    return elements.note("The diff appears here when the run ends.") + overview.html(trace, params)
+
+
 def draw(trace: Trace) -> None:
-    components.style("debugger/debugger.css")
     if trace.live:
-        components.note("The diff appears here when the run ends.")
-        overview.draw(trace)
         return
+    components.style("debugger/debugger.css")
     verdict, choice = st.columns([9, 11], vertical_alignment="center")
     with choice:
         other_id = _choose(trace)

@@ -1,9 +1,11 @@
 """Plugs the debugger into the run view and the Playground."""
 
+from elroi.render import elements
+from elroi.render.html import Markup, tag
 from elroi.trace.abilities import can
 from elroi.trace.outcome import kept_steps, step_name
 from elroi.trace.trace import Call, Trace
-from elroi.ui import access, actions, menus
+from elroi.ui import access, menus
 from elroi.ui.debugger import (
     blame_tab,
     breakpoints,
@@ -18,15 +20,18 @@ from elroi.ui.run import address
 from elroi.ui.run.extensions import Extension, Section, Tab
 
 
-def _call_actions(trace: Trace, call: Call) -> None:
-    if (
-        can(trace, "run_again")
-        and call.execution in kept_steps(trace)
-        and actions.button("Fork here", key="call.fork", state=call.key, icon=":material/call_split:")
-    ):
-        address.show(tab="fork", step=step_name(call.execution))
-    if actions.button("Try this call", key="call.try", state=call.key, icon=":material/experiment:"):
-        address.show(tab="try", call=call.key)
+def _call_actions(trace: Trace, call: Call) -> Markup:
+    if access.view_only():
+        return Markup()
+    buttons = _button("Try this call", "experiment", tab="try", call=call.key)
+    if can(trace, "run_again") and call.execution in kept_steps(trace):
+        return _button("Fork here", "call_split", tab="fork", step=step_name(call.execution)) + buttons
+    return buttons
+
+
+def _button(text: str, icon: str, **params: str) -> Markup:
+    action = address.move(**params)
+    return tag("button.el-outlined", elements.icon(icon), text, data_action=action, data_no_preview=True)
 
 
 def _ways_to_fix(trace: Trace) -> None:
@@ -48,9 +53,9 @@ EXTENSION = Extension(
     fixes=[
         Tab("fork", "Fork from a step", fork_tab.draw, when=lambda trace: not trace.spec.side),
         Tab("try", "Try one call", try_tab.draw, when=lambda trace: not access.view_only()),
-        Tab("diff", "Diff two runs", diff_tab.draw),
+        Tab("diff", "Diff two runs", diff_tab.draw, html=diff_tab.while_live),
     ],
-    sections=[Section("hints", "overview", hints.draw, when=lambda trace: not trace.live)],
+    sections=[Section("hints", "overview", hints.html, when=lambda trace: not trace.live)],
     actions=[make_squad.action],
     again=[_ways_to_fix],
     more=[freeze.item],

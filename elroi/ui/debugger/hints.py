@@ -6,8 +6,6 @@ from elroi.render import elements
 from elroi.render.html import Markup, tag
 from elroi.render.palette import Tone
 from elroi.trace.trace import Trace
-from elroi.ui import components
-from elroi.ui.run import address
 from elroi.ui.wording import in_the_app
 
 _LOOKS: dict[HintKind, tuple[Tone, str]] = {
@@ -22,19 +20,14 @@ _LOOKS: dict[HintKind, tuple[Tone, str]] = {
 }
 
 
-def draw(trace: Trace) -> None:
-    components.style("debugger/debugger.css")
+def html(trace: Trace) -> Markup:
     if found := hints(trace):
         heading = elements.heading("Hints", "Faults and waste in this run")
-        address.clickable(
-            tag("div.el-hints", heading, map(_hint, found), elements.note(labels.step_names_note(trace))),
-            key="hints",
-        )
-    else:
-        components.note(
-            "No hints: there is no cut-off reply, tool error, unused output, repeated instruction or idle "
-            "agent, and no step dominates time or cost."
-        )
+        return tag("div.el-hints", heading, map(_hint, found), elements.note(labels.step_names_note(trace)))
+    return elements.note(
+        "No hints: there is no cut-off reply, tool error, unused output, repeated instruction or idle "
+        "agent, and no step dominates time or cost."
+    )
 
 
 def _hint(hint: Hint) -> Markup:

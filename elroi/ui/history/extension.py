@@ -8,9 +8,7 @@ from elroi.render.palette import call_colour
 from elroi.render.timeline import bar, lane
 from elroi.text import units
 from elroi.trace.trace import Trace
-from elroi.ui import components
 from elroi.ui.history.actions import rerun_item
-from elroi.ui.run import address
 from elroi.ui.run.extensions import Extension, Section
 
 
@@ -52,15 +50,16 @@ def _lane(leg: Leg, path: CriticalPath) -> Markup:
     return lane(name, role, bar(left, share), value, call_colour(call), labels.action(call), tip)
 
 
-def _draw(trace: Trace) -> None:
-    components.style("history/history.css")
+def _section(trace: Trace) -> Markup:
     heading = elements.heading("Critical path", "The calls that the run had to wait for")
-    address.clickable(heading + path_html(trace), key="run.path")
+    return tag("div", heading, path_html(trace))
 
 
 EXTENSION = Extension(
     sections=[
-        Section("critical path", "timeline", _draw, when=lambda trace: bool(trace.steps) and not trace.live)
+        Section(
+            "critical path", "timeline", _section, when=lambda trace: bool(trace.steps) and not trace.live
+        )
     ],
     again=[rerun_item],
 )

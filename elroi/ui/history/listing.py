@@ -23,18 +23,19 @@ from elroi.service.history import (
     mark_interrupted,
 )
 from elroi.service.metrics import UsageSum
-from elroi.text import excerpt, units
+from elroi.text import excerpt, printable, units
 from elroi.trace.events import RunStatus
 from elroi.trace.search import SEARCH
 from elroi.trace.spec import RECEIVED
 from elroi.trace.trace import LIVE
-from elroi.ui import actions, components, links, session, visitors
+from elroi.ui import actions, components, links, live, session, visitors
 from elroi.ui.history import filters, trace_setup
 from elroi.ui.history.actions import buttons, delete_button, importer, news_place, outcome
 from elroi.ui.run.view import run_view
 
 PAGE_SIZE = 25
 _WATCH_SECONDS = 2
+_TICKED, _ROUND = "runs.ticked", "runs.ticks.round"
 _KINDS = {
     "": "Squads' runs",
     "pinned": "Pinned runs",
@@ -115,9 +116,14 @@ def _page(pages: int) -> int:
 
 def _table(shown: list[RunSummary], count: str) -> None:
     def tick_all() -> None:
-        st.session_state.update({tick_key(run.id): st.session_state["runs.all"] for run in shown})
+        st.session_state[_TICKED] = {run.id for run in shown if st.session_state["runs.all"]}
+        st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
 
-    ticked = [run for run in shown if st.session_state.get(tick_key(run.id))]
+    def tick(action: str) -> None:
+        st.session_state[_TICKED] = set(action.split())
+
+    ticked = [run for run in shown if run.id in st.session_state.get(_TICKED, ())]
+    st.session_state[_TICKED] = {run.id for run in ticked}
     st.session_state["runs.all"] = len(ticked) == len(shown)
     with st.container(gap=None, key="el-runs"):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="el-runs-head"):
@@ -134,8 +140,9 @@ def _table(shown: list[RunSummary], count: str) -> None:
                 headings = (tag("span", name) for name in _HEADINGS)
                 components.html(tag("div.el-run-figures.el-muted", headings), width="content")
         params = filters.in_url()
-        for run in shown:
-            row(run, params)
+        rows = (_row_html(run, run in ticked, params) for run in shown)
+        # A box keeps what its user did to it, so "Select this page" needs new ones.
+        live.html(tag("div", rows, data_key=st.session_state.get(_ROUND, 0)), key="runs.rows", on_action=tick)
 
 
 def _pager(page: int, pages: int, total: int) -> None:
@@ -189,18 +196,13 @@ def opened_run(name: str) -> None:
     run_view(run_id)
 
 
-def row(run: RunSummary, params: dict[str, str]) -> None:
-    """Draw a run's row. `params` go with its link."""
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center", key=f"el-run-row-{run.id}"):
-        st.checkbox(f"Select run {run.id[:8]}", key=tick_key(run.id), label_visibility="collapsed")
-        with st.container(gap=None):
-            links.link("runs", components.label(run.prompt, 200), run=run.id, **params)
-            components.html(_facts_html(run))
-        components.html(_figures_html(run), width="content")
-
-
-def tick_key(run_id: str) -> str:
-    return f"runs.tick.{run_id}"
+def _row_html(run: RunSummary, is_ticked: bool, params: dict[str, str]) -> Markup:
+    """A run's row. `params` go with its link."""
+    box = tag(
+        "input", type="checkbox", value=run.id, checked=is_ticked, aria_label=f"Select run {run.id[:8]}"
+    )
+    link = links.within_page("runs", excerpt(printable(run.prompt), 200), run=run.id, **params)
+    return tag("div.el-run-row", box, tag("div", link, _facts_html(run)), _figures_html(run), data_key=run.id)
 
 
 def _facts_html(run: RunSummary) -> Markup:

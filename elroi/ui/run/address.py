@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, NoReturn
+from urllib.parse import parse_qsl, urlencode
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from elroi.render.html import Markup
+from elroi.render.html import Content, Markup, tag
 from elroi.ui import actions, live, pickers
 from elroi.ui.navigation import Choice
 from elroi.ui.run import document_page
@@ -28,9 +29,16 @@ def show_run(run_id: str, **params: str) -> NoReturn:
     st.rerun()
 
 
-def clickable(markup: Markup, *, key: str, feed: str | None = None) -> None:
-    """Draw HTML in which `data-action` is `call:KEY`, `attempt:NUMBER`, `run:ID` or `page:PLACE`."""
-    action = live.html(markup, key=key, feed=feed, on_action=_move_within_run)
+def clickable(markup: Markup, *, key: str, feed: str | None = None, preview: str | None = None) -> None:
+    """Draw HTML in which `data-action` is a `move`, `call:KEY`, `attempt:NUMBER`, `run:ID` or `page:PLACE`."""
+    # The address changes before the script runs, which then need not run twice.
+    action = live.html(
+        markup,
+        key=key,
+        feed=feed,
+        preview=preview,
+        on_action=lambda action: st.query_params.update(changes_of(action)),
+    )
     kind, _, value = (action or "").partition(":")
     if kind == "run":
         show_run(value)
@@ -39,38 +47,57 @@ def clickable(markup: Markup, *, key: str, feed: str | None = None) -> None:
         st.rerun()
 
 
-def _move_within_run(action: str) -> None:
-    """Change the address before the script runs, which then need not run twice."""
+def move(**params: str) -> str:
+    """The `data-action` that opens another part of this run, as `show` does."""
+    return f"move:{urlencode(params)}"
+
+
+def changes_of(action: str) -> dict[str, str]:
+    """The query parameters that a `data-action` sets."""
     kind, _, value = action.partition(":")
     if kind == "call":
-        st.query_params.update(tab="inspector", call=value)
-    elif kind == "attempt":
-        st.query_params["attempt"] = value
+        return {"tab": "inspector", "call": value}
+    if kind == "attempt":
+        return {"attempt": value}
+    return dict(parse_qsl(value)) if kind == "move" else {}
 
 
-def tabs(
-    titles: list[str] | Mapping[str, str], *, parameter: str, group: str = ""
-) -> tuple[str, DeltaGenerator]:
-    """Draw tabs whose choice is a query parameter. Return the open one's title, and the place to draw it.
+def tab_row(label: str, buttons: Content, *, pills: bool = False) -> Markup:
+    """A row of `tab_button`s, for `clickable`. It costs a click far less than Streamlit's tabs do."""
+    return tag(f"div.el-tabs{'.el-pills' * pills}", buttons, role="tablist", aria_label=label)
 
-    The parameter holds a title in lower case, or its key in a mapping, where several keys may open one tab.
-    `group` tells apart two rows of tabs that share a parameter.
+
+def tab_button(title: str, is_open: bool, *, has_widgets: bool = False, **params: str) -> Markup:
+    """A tab that opens `params`. One that `has_widgets` is not previewed, since only a script can draw them."""
+    return tag(
+        "button",
+        title,
+        role="tab",
+        aria_selected=is_open,
+        tabindex=0 if is_open else -1,
+        data_action=move(**params),
+        data_no_preview=has_widgets,
+    )
+
+
+def tabs(titles: list[str], *, parameter: str) -> tuple[str, DeltaGenerator]:
+    """Draw a page's tabs, and return the open one's title and the place to draw it.
+
+    The choice is a query parameter, which holds the title in lower case.
     """
-    key = f"run.tabs.{group or parameter}"
-    by_name = titles if isinstance(titles, Mapping) else {title.lower(): title for title in titles}
-    shown = list(dict.fromkeys(by_name.values()))
-    chosen = st.session_state[key] = by_name.get(st.query_params.get(parameter, "").lower(), shown[0])
+    key = f"tabs.{parameter}"
+    by_name = {title.lower(): title for title in titles}
+    chosen = st.session_state[key] = by_name.get(st.query_params.get(parameter, "").lower(), titles[0])
     choice: Choice = st.session_state.setdefault(f"{key}.choice", Choice())
     choice.show(chosen)
 
     def changed() -> None:
         if choice.take(st.session_state[key]):
-            names = (name for name, title in by_name.items() if title == choice.value)
-            st.query_params[parameter] = next(names, "")
+            st.query_params[parameter] = str(choice.value).lower()
 
-    # What is inside a tab is built anew, and blinks, when the titles change, as they do when a run ends.
-    with st.container(key=f"el-tabs-{group or parameter}", gap=None):
-        st.tabs(shown, key=key, on_change=actions.callback(changed, by="anyone"))
+    # What is inside a tab is built anew, and blinks, when the titles change.
+    with st.container(key=f"el-tabs-{parameter}", gap=None):
+        st.tabs(titles, key=key, on_change=actions.callback(changed, by="anyone"))
         return chosen, st.container()
 
 

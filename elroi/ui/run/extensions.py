@@ -1,6 +1,7 @@
 """How other parts of the app add to the run view, the Playground and Settings.
 
 Each folder of `elroi.ui` that is listed here defines `EXTENSION = Extension(...)` in its `extension.py`.
+Whatever returns HTML, and every `when`, also runs outside a session, and so may not use `st` or `visitors`.
 """
 
 from __future__ import annotations
@@ -12,8 +13,10 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from elroi.render.html import Markup
     from elroi.squad.schema import Squad
     from elroi.trace.trace import Call, Trace
+    from elroi.ui.run.panels import Params
 
 _FOLDERS = ("debugger", "present", "evals", "history", "workers")
 
@@ -24,7 +27,9 @@ class Tab:
 
     name: str
     title: str
-    draw: Callable[[Trace], None]
+    draw: Callable[[Trace], None] | None = None
+    """Draws its widgets, under its HTML."""
+    html: Callable[[Trace, Params], Markup] | None = None
     when: Callable[[Trace], bool] = lambda trace: True
 
 
@@ -34,7 +39,7 @@ class Section:
 
     name: str
     tab: str
-    draw: Callable[[Trace], None]
+    html: Callable[[Trace], Markup]
     when: Callable[[Trace], bool]
 
 
@@ -55,8 +60,8 @@ class Extension:
     """Drawn above the tabs of any run; most draw nothing most of the time."""
     paused: Sequence[Callable[[Trace], None]] = ()
     """Drawn above the tabs of a paused run, in place of the plain Resume button."""
-    call_actions: Sequence[Callable[[Trace, Call], None]] = ()
-    """Drawn in the inspector, under a call's heading, while the run is not running."""
+    call_actions: Sequence[Callable[[Trace, Call], Markup]] = ()
+    """Each returns buttons for the inspector, beside a call's heading, while the run is not running."""
     start_options: Sequence[Callable[[Squad], Mapping[str, Any]]] = ()
     """Each draws widgets in the Playground's Options, and returns keywords for `runs.start`."""
     settings: Sequence[Callable[[], None]] = ()

@@ -1,7 +1,7 @@
-"""Sends a live run's panels to the page as they change, over a WebSocket.
+"""Sends a run's HTML to the page with no script running: a live run's panels, and what a click will show.
 
 A rerun of even an empty fragment costs the server and the browser tens of milliseconds each, which is too
-much to pay for every few words.
+much to pay for every few words, or to wait for after a click.
 """
 
 import asyncio
@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import JSONResponse
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from elroi.errors import ElroiError
@@ -16,10 +18,10 @@ from elroi.render.html import Markup, join
 from elroi.render.timeline import timeline
 from elroi.render.totals import summary
 from elroi.service import runs
-from elroi.service.history import find_run
+from elroi.service.history import Follower, find_run
 from elroi.trace.trace import Trace
 from elroi.ui import access, auth
-from elroi.ui.run import inspector, overview
+from elroi.ui.run import address, inspector, overview, tabs
 from elroi.ui.run.panels import Params, shape
 
 _POLL_SECONDS = 0.04
@@ -47,11 +49,25 @@ async def serve(socket: WebSocket) -> None:
         await socket.close()
 
 
-async def _send_changes(socket: WebSocket, params: Params) -> None:
+def serve_preview(request: Request) -> JSONResponse:
+    """Answer with the tabs as they will be after the click that `?action=` names, or with null."""
+    params = dict(request.query_params)
+    markup = None
+    # The page's script says what went wrong, if anything did.
+    with suppress(ElroiError):
+        trace = _follow(request, request.path_params["run"]).refresh()
+        markup = tabs.html(trace, params | address.changes_of(params.get("action", "")))
+    return JSONResponse(markup, headers={"Cache-Control": "no-store"})
+
+
+def _follow(connection: HTTPConnection, name: str) -> Follower:
     # Without a cookie, a visitor has no runs of their own.
-    visitor = (auth.visitor_of(socket.cookies) or access.new_visitor()) if access.view_only() else None
-    run_id = await asyncio.to_thread(find_run, params.get("run", ""), visitor=visitor)
-    follower = await asyncio.to_thread(runs.follow, run_id)
+    visitor = (auth.visitor_of(connection.cookies) or access.new_visitor()) if access.view_only() else None
+    return runs.follow(find_run(name, visitor=visitor))
+
+
+async def _send_changes(socket: WebSocket, params: Params) -> None:
+    follower = await asyncio.to_thread(_follow, socket, params.get("run", ""))
     sent: dict[str, Markup] = {}
     seq, drawn_at = 0, 0.0
     while True:
@@ -73,4 +89,4 @@ def _draw(trace: Trace, params: Params) -> tuple[dict[str, Markup], float]:
     began = time.thread_time()
     tab = _TABS.get(params.get("tab", "").lower(), overview.panels_of)
     panels = {"summary": summary(trace)} | tab(trace, params)
-    return {f"run.{name}": join(markup) for name, markup in panels.items()}, time.thread_time() - began
+    return {name: join(markup) for name, markup in panels.items()}, time.thread_time() - began

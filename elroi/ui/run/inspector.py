@@ -1,6 +1,7 @@
 """One call, exactly: what it was given, what it said, and what went on the wire."""
 
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -15,65 +16,58 @@ from elroi.render.palette import JUDGE, TONES, agent_colour, call_colour
 from elroi.render.steps import tool_note
 from elroi.render.timeline import by_attempt
 from elroi.service.attachments import content_of, preview_url
-from elroi.text import units, well_formed
+from elroi.text import units
 from elroi.trace.attachments import Picture
 from elroi.trace.outcome import who
 from elroi.trace.report import envelope_of
 from elroi.trace.segments import Segment, attached_in, passages_in
 from elroi.trace.totals import add_up
-from elroi.trace.trace import Call, Trace
+from elroi.trace.trace import Call, Execution, Trace
 from elroi.ui import actions, components
 from elroi.ui.run import address, document_page, panels
 from elroi.ui.run.extensions import extensions
 from elroi.ui.run.panels import Params
 
 _JUDGED = ("feedback", "repair", "rejected_answer")
+_PARTS = ("Context and reply", "Raw request", "Raw reply", "Envelope")
+_JSON_KEY = re.compile(r'^( *"(?:[^"\\]|\\.)*")(?=: )', re.MULTILINE)
 _LONGEST_HIGHLIGHTED = 60_000
 
 
-def draw(trace: Trace) -> None:
-    params = st.query_params.to_dict()
-    call, html = panels.chosen_call(trace, params), panels_of(trace, params)
+def html(trace: Trace, params: Params) -> Markup:
+    call = panels.chosen_call(trace, params)
     if call is None:
-        components.blank("No model has been called.")
-        _json(envelope_of(trace.root).model_dump(mode="json"))
-        return
-    calls, details = st.columns([2, 7])
-    with calls:
-        panels.draw(trace, "calls", html["calls"])
-    with details:
-        with st.container(horizontal=True, key="el-call-head"):
-            panels.draw(trace, "call", html["call"])
-            with st.container(horizontal=True, width="content", key="el-call-actions"):
-                for extension in () if trace.live else extensions():
-                    for action in extension.call_actions:
-                        action(trace, call)
-        part, place = address.tabs(
-            ["Context and reply", "Raw request", "Raw reply", "Envelope"], parameter="part"
-        )
-        with place:
-            if part in ("Raw request", "Raw reply") and not trace.orchestrated:
-                components.note("A trace does not hold what went on the wire, but only the call's settings.")
-                _json(call.request if part == "Raw request" else None, "Nothing more was recorded.")
-            elif part == "Raw request":
-                _json(call.request, "Nothing was sent.")
-            elif part == "Raw reply":
-                _json(call.raw, "No whole reply came back.")
-            elif part == "Envelope":
-                components.note(
-                    "An envelope is the record of one agent's work: its task, result, score, tokens and attempts. "
-                    "A program that runs the squad receives the lead's."
-                )
-                _json(envelope_of(call.execution).model_dump(mode="json"))
-            else:
-                context, reply = st.columns([6, 5])
-                with context:
-                    address.clickable(context_html(call), key="run.context")
-                    if trace.spec.files:
-                        _downloads(trace)
-                with reply:
-                    panels.draw(trace, "reply", html["reply"])
+        return join(elements.blank("No model has been called."), _envelope(trace.root))
+    placed = {name: panels.place(name, markup) for name, markup in panels_of(trace, params).items()}
+    buttons = (action(trace, call) for each in extensions() for action in each.call_actions if not trace.live)
+    part = _open_part(params)
+    row = (
+        address.tab_button(title, title == part, tab="inspector", call=call.key, part=title.lower())
+        for title in _PARTS
+    )
+    if part == "Envelope":
+        body = _envelope(call.execution)
+    elif part in ("Raw request", "Raw reply"):
+        body = _wire(call, is_request=part == "Raw request")
+    else:
+        body = tag("div.el-both-sides", context_html(call), placed["reply"])
+    details = tag(
+        "div",
+        tag("div.el-call-head", placed["call"], tag("div.el-row", buttons)),
+        address.tab_row("Parts of the call", row),
+        tag("div.el-tab-body", body, role="tabpanel", aria_label=part, data_key=part),
+    )
+    return tag("div.el-inspector", placed["calls"], details)
+
+
+def draw_downloads_and_dialog(trace: Trace) -> None:
+    if trace.spec.files:
+        _downloads(trace)
     document_page.dialog(trace)
+
+
+def _open_part(params: Params) -> str:
+    return next((title for title in _PARTS if title.lower() == params.get("part", "").lower()), _PARTS[0])
 
 
 def panels_of(trace: Trace, params: Params) -> dict[str, Markup]:
@@ -149,12 +143,30 @@ def _notices(call: Call) -> list[Markup]:
     return found
 
 
-def _json(value: Any, otherwise: str = "") -> None:
+def _wire(call: Call, *, is_request: bool) -> Markup:
+    if not call.execution.trace.orchestrated:
+        note = elements.note("A trace does not hold what went on the wire, but only the call's settings.")
+        return note + _json(call.request if is_request else None, "Nothing more was recorded.")
+    if is_request:
+        return _json(call.request, "Nothing was sent.")
+    return _json(call.raw, "No whole reply came back.")
+
+
+def _envelope(execution: Execution) -> Markup:
+    note = elements.note(
+        "An envelope is the record of one agent's work: its task, result, score, tokens and attempts. "
+        "A program that runs the squad receives the lead's."
+    )
+    return note + _json(envelope_of(execution).model_dump(mode="json"))
+
+
+def _json(value: Any, otherwise: str = "") -> Markup:
     if not value:
-        components.blank(otherwise)
-        return
-    text = well_formed(json.dumps(value, ensure_ascii=False, indent=2))
-    st.code(text, language="json" if len(text) <= _LONGEST_HIGHLIGHTED else None, wrap_lines=True)
+        return elements.blank(otherwise)
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    pieces = _JSON_KEY.split(text) if len(text) <= _LONGEST_HIGHLIGHTED else [text]
+    marked = (tag("b", piece) if index % 2 else piece for index, piece in enumerate(pieces))
+    return tag("div.el-json", tag("button.el-button", "Copy", data_copy=text), tag("samp", marked))
 
 
 def context_html(call: Call) -> Markup:

@@ -1,7 +1,5 @@
 """The first tab of a run: its graph, its steps, the answer and the quality gate."""
 
-import streamlit as st
-
 from elroi.analysis import labels
 from elroi.render import elements, markdown, steps
 from elroi.render.html import Markup, join, tag
@@ -10,7 +8,6 @@ from elroi.text import units
 from elroi.trace.outcome import final_attempt, shown_attempt
 from elroi.trace.report import warnings_of
 from elroi.trace.trace import Attempt, Trace
-from elroi.ui import components
 from elroi.ui.run import panels
 from elroi.ui.run.panels import Params
 from elroi.ui.wording import in_the_app
@@ -19,20 +16,10 @@ _LONGEST_STREAMED_MARKDOWN = 12_000
 _BREAKER: dict[str, Tone] = {"closed": "neutral", "half-open": "warn", "open": "bad"}
 
 
-def draw(trace: Trace) -> None:
-    html = panels_of(trace, st.query_params.to_dict())
-    panels.draw(trace, "graph", html["graph"])
-    plan, result = st.columns([11, 9])
-    with plan:
-        panels.draw(trace, "steps", html["steps"])
-    with result:
-        with st.container(key="el-answer", border=True, gap="xsmall"):
-            panels.draw(trace, "title", html["title"])
-            if trace.live:
-                panels.draw(trace, "answer", html["answer"])
-            else:
-                components.html(html["answer"])
-        panels.draw(trace, "gate", html["gate"])
+def html(trace: Trace, params: Params) -> Markup:
+    placed = {name: panels.place(name, markup) for name, markup in panels_of(trace, params).items()}
+    answer = tag("section.el-card.el-answer", placed["title"], placed["answer"])
+    return join(placed["graph"], tag("div.el-overview", placed["steps"], tag("div", answer, placed["gate"])))
 
 
 def panels_of(trace: Trace, params: Params) -> dict[str, Markup]:

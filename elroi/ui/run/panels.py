@@ -12,19 +12,27 @@ import streamlit as st
 
 from elroi.analysis import labels
 from elroi.errors import NotFoundError
-from elroi.render.html import Markup
+from elroi.render.html import Markup, tag
 from elroi.trace.trace import Call, Trace
 from elroi.ui.run import address
 
 Params = Mapping[str, str]
 
 FEED_PATH = "feed/run"
+PREVIEW_PATH = "feed/preview"
 
 
-def draw(trace: Trace, name: str, markup: Markup) -> None:
+def place(name: str, markup: Markup) -> Markup:
+    """A panel in its place, where the feed finds it by its name."""
+    return tag("div", markup, data_panel=name)
+
+
+def draw(trace: Trace, markup: Markup, *, key: str, previewed: bool = False) -> None:
+    """Draw HTML that holds panels. Once the run has ended, a click in `previewed` HTML shows before the script runs."""
     params = st.query_params.to_dict() | {"run": trace.run_id}
     feed = f"{FEED_PATH}?{urlencode(params | {'shape': shape(trace, params)})}" if trace.live else None
-    address.clickable(markup, key=f"run.{name}", feed=feed)
+    preview = f"{PREVIEW_PATH}/{trace.run_id}" if previewed and not trace.live else None
+    address.clickable(markup, key=key, feed=feed, preview=preview)
 
 
 def shape(trace: Trace, params: Params) -> str:

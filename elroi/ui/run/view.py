@@ -7,7 +7,6 @@ import streamlit as st
 from elroi.analysis import labels
 from elroi.render import attachments, elements
 from elroi.render.html import Markup, join, tag
-from elroi.render.timeline import timeline
 from elroi.render.totals import summary
 from elroi.service.control import stop
 from elroi.service.resuming import resume, why_not_resumable
@@ -16,18 +15,12 @@ from elroi.trace.report import warnings_of
 from elroi.trace.search import SEARCH, editor_of
 from elroi.trace.trace import LIVE, Trace
 from elroi.ui import actions, components, menus, session, thumbs, visitors
-from elroi.ui.run import address, approval, inspector, overview, panels
-from elroi.ui.run.extensions import Section, Tab, extensions
+from elroi.ui.run import approval, panels, tabs
+from elroi.ui.run.extensions import extensions
 
 _PROBLEM = "run.problem"
 _WATCH_SECONDS = 2
 _LONGEST_REQUEST = 5000
-
-_TABS = (
-    Tab("overview", "Overview", overview.draw),
-    Tab("inspector", "Inspector", inspector.draw),
-    Tab("timeline", "Timeline", lambda trace: panels.draw(trace, "timeline", timeline(trace))),
-)
 
 
 def run_view(run_id: str) -> Trace:
@@ -39,7 +32,7 @@ def run_view(run_id: str) -> Trace:
             components.html(request_html(trace))
             with st.container(horizontal=True, width="content", key="el-run-actions"):
                 _actions(trace)
-        panels.draw(trace, "summary", summary(trace))
+        panels.draw(trace, panels.place("summary", summary(trace)), key="run.summary")
         _banners(trace)
 
         if trace.live:
@@ -64,25 +57,11 @@ def _tabs_alone(run_id: str, drawn: tuple[str, ...]) -> None:
 
 
 def _tabs(trace: Trace) -> None:
-    fixes = [tab for each in extensions() for tab in each.fixes if tab.when(trace)]
-    sections = [section for each in extensions() for section in each.sections if section.when(trace)]
-    tabs = [*_TABS, *(tab for each in extensions() for tab in each.tabs if tab.when(trace))]
-    tabs.append(Tab("fix", "Fix", partial(_fix, fixes)))
-    titles = {tab.name: tab.title for tab in tabs}
-    titles |= {fix.name: "Fix" for fix in fixes} | {section.name: titles[section.tab] for section in sections}
-    title, place = address.tabs(titles, parameter="tab")
-    tab = next(tab for tab in tabs if tab.title == title)
-    parts: list[Tab | Section] = [tab, *(section for section in sections if section.tab == tab.name)]
-    with place:
-        for part in sorted(parts, key=lambda part: part.name != st.query_params.get("tab", tab.name).lower()):
-            with components.error_boundary():
-                part.draw(trace)
-
-
-def _fix(fixes: list[Tab], trace: Trace) -> None:
-    title, place = address.tabs({fix.name: fix.title for fix in fixes}, parameter="tab", group="fix")
-    with place:
-        next(fix for fix in fixes if fix.title == title).draw(trace)
+    params = st.query_params.to_dict()
+    panels.draw(trace, tabs.html(trace, params), key="run.tabs", previewed=True)
+    if draw := tabs.open_tab(trace, params).draw:
+        with components.error_boundary():
+            draw(trace)
 
 
 def _state(trace: Trace) -> tuple[str, ...]:

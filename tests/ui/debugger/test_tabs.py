@@ -1,3 +1,4 @@
+import re
 import shutil
 import threading
 
@@ -12,7 +13,7 @@ from elroi.store.deleting import delete_runs
 from elroi.store.listing import count_runs
 from elroi.trace.spec import Breakpoints
 from tests import ROOT
-from tests.support.browser import page_text, press
+from tests.support.browser import page_html, page_text, press
 from tests.support.loopback import Fail, Say, plan
 from tests.support.teams import instruction, make_squad, run_team, stored, wait_for
 
@@ -42,9 +43,10 @@ def at_rest(page):
 
 
 def test_a_run_has_five_tabs_and_the_address_of_each_part_opens_it(app_test, story):
-    assert [tab.label for tab in app_test("runs", run=story).tabs] == [
-        "Overview", "Inspector", "Timeline", "Blame", "Fix"
-    ]  # fmt: skip
+    def tabs(page, selected=r"\w+"):
+        return re.findall(f'role="tab" aria-selected="{selected}".*?>(.*?)<', page_html(page))
+
+    assert tabs(app_test("runs", run=story)) == ["Overview", "Inspector", "Timeline", "Blame", "Fix"]
     for name, title, words in (
         ("hints", "Overview", "No hints"),
         ("Critical path", "Timeline", "waited for"),
@@ -54,7 +56,7 @@ def test_a_run_has_five_tabs_and_the_address_of_each_part_opens_it(app_test, sto
         ("diff", "Fix", "no other run"),
     ):
         page = app_test("runs", run=story, tab=name)
-        assert (page.session_state["run.tabs.tab"], words in page_text(page)) == (title, True)
+        assert (tabs(page, "true")[0], words in page_text(page)) == (title, True)
 
 
 def test_blame_says_when_it_finds_nothing_or_cannot_look(app_test, story):

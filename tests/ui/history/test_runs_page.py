@@ -16,14 +16,9 @@ from elroi.store.listing import count_runs, list_runs
 from elroi.store.pins import pin
 from elroi.store.tables import events, runs
 from elroi.ui.history.actions import bundles
-from tests.support.browser import button, page_text, press
+from tests.support.browser import button, listed_runs, page_text, press
 from tests.support.loopback import Fail, Say, plan
 from tests.support.teams import make_squad, run_team, stored, wait_for
-
-
-def listed(page):
-    assert not page.exception
-    return [box.key.rpartition(".")[2] for box in page.checkbox if box.key.startswith("runs.tick.")]
 
 
 def labels(page):
@@ -47,7 +42,7 @@ def test_search_and_each_filter_find_their_runs(app_test, crew):
         connection.execute(runs.update().where(runs.c.id == old).values(created_at=time.time() - 10 * 86_400))
     pin(open_database(), old)
     page = app_test("runs")
-    assert listed(page) == [simulated, failed, old]
+    assert listed_runs(page) == [simulated, failed, old]
     assert page_text(page).count("Pinned") == 1
     assert page.selectbox(key="filter.squad").options == ["All squads", "Team (other)", "Team (team)"]
 
@@ -57,9 +52,9 @@ def test_search_and_each_filter_find_their_runs(app_test, crew):
         "401": [failed],
         failed[:8]: [failed],
         "_": [failed],
-        "": listed(page),
+        "": listed_runs(page),
     }.items():
-        assert listed(page.text_input(key="filter.search").set_value(words).run()) == found
+        assert listed_runs(page.text_input(key="filter.search").set_value(words).run()) == found
     for name, value, found in [
         ("squad", "other", [simulated]),
         ("status", "failed", [failed]),
@@ -69,13 +64,13 @@ def test_search_and_each_filter_find_their_runs(app_test, crew):
         ("source", "real", [failed, old]),
         ("time", "7d", [simulated, failed]),
     ]:
-        assert listed(page.selectbox(key=f"filter.{name}").set_value(value).run()) == found
+        assert listed_runs(page.selectbox(key=f"filter.{name}").set_value(value).run()) == found
         assert list(page.query_params) == [name]
         page.selectbox(key=f"filter.{name}").set_value("")
 
     day = date.fromtimestamp(time.time() - 10 * 86_400)
     page.selectbox(key="filter.time").set_value("dates").run()
-    assert listed(page.date_input[0].set_value((day - timedelta(days=1), day)).run()) == [old]
+    assert listed_runs(page.date_input[0].set_value((day - timedelta(days=1), day)).run()) == [old]
 
 
 @pytest.mark.parametrize(
@@ -90,22 +85,22 @@ def test_search_and_each_filter_find_their_runs(app_test, crew):
 def test_an_odd_address_is_no_error(app_test, crew, params, count):
     alone()
     page = app_test("runs", **params)
-    assert len(listed(page)) == count
+    assert len(listed_runs(page)) == count
     if not count:
-        assert len(listed(press(page, "filter.clear"))) == 1
+        assert len(listed_runs(press(page, "filter.clear"))) == 1
 
 
 def test_pages_hold_every_run_once_and_a_new_filter_starts_at_the_first(app_test, crew):
     alone()
     copy_runs(open_database(), 29)
     page = app_test("runs")
-    first = listed(page)
-    second = listed(press(page, "runs.next"))
+    first = listed_runs(page)
+    second = listed_runs(press(page, "runs.next"))
 
     assert first + second == [run.id for run in list_runs(open_database())]
     assert "26–30 of 30 runs" in page_text(page)
     assert button(page, "runs.next").disabled
-    assert listed(page.selectbox(key="filter.status").set_value("accepted").run()) == first
+    assert listed_runs(page.selectbox(key="filter.status").set_value("accepted").run()) == first
 
 
 def test_simulated_forked_and_edited_runs_are_marked_and_no_price_is_not_free(app_test, crew):
@@ -138,13 +133,12 @@ def test_a_run_under_way_has_no_totals_yet_and_cannot_be_deleted(app_test, crew)
 def test_deleting_asks_first_and_takes_only_what_is_ticked(app_test, crew):
     kept, *doomed = (alone() for _ in range(3))
     page = app_test("runs")
-    for run_id in doomed:
-        page.checkbox(key=f"runs.tick.{run_id}").check().run()
-    press(page, "runs.delete").button(key="runs.keep").click().run()
+    page.session_state["runs.ticked"] = set(doomed)
+    press(page.run(), "runs.delete").button(key="runs.keep").click().run()
     assert count_runs(open_database()) == 3
 
     press(page, "runs.delete").button(key="runs.confirm").click().run()
-    assert listed(page) == [kept]
+    assert listed_runs(page) == [kept]
     assert "Deleted 2 runs." in page_text(page)
 
 
@@ -190,5 +184,5 @@ def test_downloaded_runs_can_be_imported_and_a_bad_file_is_named(app_test, crew)
 
     page = app_test("runs")
     page.file_uploader[0].set_value([*files, ("notes.json", b"[1, 2", "application/json")]).run()
-    assert listed(page) == ids[::-1]
+    assert listed_runs(page) == ids[::-1]
     assert "notes.json" in page_text(page)

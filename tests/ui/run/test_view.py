@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import threading
 from itertools import count
 
@@ -15,7 +17,7 @@ from elroi.trace.fold import fold
 from elroi.trace.spec import Breakpoints
 from elroi.ui.run import inspector, view
 from tests.support import loopback
-from tests.support.browser import page_text
+from tests.support.browser import page_html, page_text
 from tests.support.loopback import Fail, Say, verdict
 
 TAG = "<img src=x>"
@@ -82,14 +84,19 @@ def test_the_inspector_shows_a_call_exactly(app_test, eventful):
     def inspect(**params):
         return app_test("playground", run=eventful.run_id, tab="inspector", **params)
 
+    def copied(**params):
+        return json.loads(
+            html.unescape(re.search('data-copy="(.*?)"', page_html(inspect(**params)), re.DOTALL)[1])
+        )
+
     [call] = eventful.step("s2@1").last.calls
     shown = page_text(inspect(step="s2@1"))
     for segment in call.segments:
         assert segment.label in shown
         assert " ".join(segment.text.split()) in shown
     assert "Try 1 failed." in shown
-    assert json.loads(inspect(call=call.key, part="raw request").code[0].value) == call.request
-    assert json.loads(inspect(call=call.key, part="envelope").code[0].value)["sender"]["agent_id"] == "lead"
+    assert copied(call=call.key, part="raw request") == call.request
+    assert copied(call=call.key, part="envelope")["sender"]["agent_id"] == "lead"
 
     with_tool = page_text(inspect(call=eventful.step("s1.s1@1").last.calls[0].key))
     for words in ("Reasoning not passed on", "Calls calculator", "Result of calculator", "42"):
@@ -106,6 +113,7 @@ def test_every_moment_of_a_run_can_be_drawn_and_all_text_stays_text(eventful):
         ]
         latest = list(trace.calls.values())[-1:]
         pieces += [draw(call) for call in latest for draw in (inspector.context_html, inspector.reply_html)]
+        pieces += [inspector.html(trace, {"call": call.key, "part": "raw request"}) for call in latest]
         assert "<img" not in "".join(pieces)
         assert "&lt;img src=x&gt;" in pieces[0]
 

@@ -23,7 +23,7 @@ from elroi.service.history import find_run
 from elroi.text import units
 from elroi.trace.search import SEARCH as SEARCH_ORIGIN
 from elroi.trace.trace import Trace
-from elroi.ui import actions, components, links, live, pickers, session, visitors
+from elroi.ui import access, actions, components, links, live, pickers, session, visitors
 from elroi.ui.debugger.diff_view import text_diff_html
 from elroi.ui.evals.searches import Search, panel
 from elroi.ui.wording import in_the_app
@@ -78,7 +78,7 @@ def of_experiment(result: Comparison) -> None:
 
 def can_be_diagnosed(trace: Trace) -> bool:
     is_own = not trace.spec.side and trace.spec.origin != SEARCH_ORIGIN
-    return is_own and trace.status in ("accepted", "failed") and visitors.may("owner")
+    return is_own and trace.status in ("accepted", "failed") and not access.view_only()
 
 
 def run_tab(trace: Trace) -> None:
