@@ -26,7 +26,7 @@ _KEY = "diff.against"
 def while_live(trace: Trace, params: Params) -> Markup:
     if not trace.live:
         return Markup()
-    return elements.note("The diff appears here when the run ends.") + overview.html(trace, params)
+    return elements.note("The diff appears here when the run ends.") + overview.tab_html(trace, params)
 
 
 def draw(trace: Trace) -> None:

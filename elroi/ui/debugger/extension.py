@@ -55,7 +55,7 @@ EXTENSION = Extension(
         Tab("try", "Try one call", try_tab.draw, when=lambda trace: not access.view_only()),
         Tab("diff", "Diff two runs", diff_tab.draw, html=diff_tab.while_live),
     ],
-    sections=[Section("hints", "overview", hints.html, when=lambda trace: not trace.live)],
+    sections=[Section("hints", "overview", hints.hints_html, when=lambda trace: not trace.live)],
     actions=[make_squad.action],
     again=[_ways_to_fix],
     more=[freeze.item],

@@ -20,7 +20,7 @@ _LOOKS: dict[HintKind, tuple[Tone, str]] = {
 }
 
 
-def html(trace: Trace) -> Markup:
+def hints_html(trace: Trace) -> Markup:
     if found := hints(trace):
         heading = elements.heading("Hints", "Faults and waste in this run")
         return tag("div.el-hints", heading, map(_hint, found), elements.note(labels.step_names_note(trace)))

@@ -56,7 +56,7 @@ def serve_preview(request: Request) -> JSONResponse:
     # The page's script says what went wrong, if anything did.
     with suppress(ElroiError):
         trace = _follow(request, request.path_params["run"]).refresh()
-        markup = tabs.html(trace, params | address.changes_of(params.get("action", "")))
+        markup = tabs.tabs_html(trace, params | address.changes_of(params.get("action", "")))
     return JSONResponse(markup, headers={"Cache-Control": "no-store"})
 
 

@@ -34,7 +34,7 @@ _JSON_KEY = re.compile(r'^( *"(?:[^"\\]|\\.)*")(?=: )', re.MULTILINE)
 _LONGEST_HIGHLIGHTED = 60_000
 
 
-def html(trace: Trace, params: Params) -> Markup:
+def tab_html(trace: Trace, params: Params) -> Markup:
     call = panels.chosen_call(trace, params)
     if call is None:
         return join(elements.blank("No model has been called."), _envelope(trace.root))

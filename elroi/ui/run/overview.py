@@ -16,7 +16,7 @@ _LONGEST_STREAMED_MARKDOWN = 12_000
 _BREAKER: dict[str, Tone] = {"closed": "neutral", "half-open": "warn", "open": "bad"}
 
 
-def html(trace: Trace, params: Params) -> Markup:
+def tab_html(trace: Trace, params: Params) -> Markup:
     placed = {name: panels.place(name, markup) for name, markup in panels_of(trace, params).items()}
     answer = tag("section.el-card.el-answer", placed["title"], placed["answer"])
     return join(placed["graph"], tag("div.el-overview", placed["steps"], tag("div", answer, placed["gate"])))

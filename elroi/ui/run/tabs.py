@@ -17,8 +17,8 @@ from elroi.ui.run.panels import Params
 
 _FIX = "fix"
 _OWN = (
-    Tab("overview", "Overview", html=overview.html),
-    Tab("inspector", "Inspector", inspector.draw_downloads_and_dialog, html=inspector.html),
+    Tab("overview", "Overview", html=overview.tab_html),
+    Tab("inspector", "Inspector", inspector.draw_downloads_and_dialog, html=inspector.tab_html),
     Tab("timeline", "Timeline", html=lambda trace, params: panels.place("timeline", timeline(trace))),
 )
 
@@ -31,7 +31,7 @@ def open_tab(trace: Trace, params: Params) -> Tab:
     return by_name.get(sections.get(name, name), _OWN[0])
 
 
-def html(trace: Trace, params: Params) -> Markup:
+def tabs_html(trace: Trace, params: Params) -> Markup:
     tab, fixes = open_tab(trace, params), _fixes(trace)
     row = [_button(each, each is tab) for each in _main_tabs(trace)]
     row.append(address.tab_button("Fix", tab in fixes, has_widgets=True, tab=_FIX))

@@ -58,7 +58,7 @@ def _tabs_alone(run_id: str, drawn: tuple[str, ...]) -> None:
 
 def _tabs(trace: Trace) -> None:
     params = st.query_params.to_dict()
-    panels.draw(trace, tabs.html(trace, params), key="run.tabs", previewed=True)
+    panels.draw(trace, tabs.tabs_html(trace, params), key="run.tabs", previewed=True)
     if draw := tabs.open_tab(trace, params).draw:
         with components.error_boundary():
             draw(trace)

@@ -113,7 +113,7 @@ def test_every_moment_of_a_run_can_be_drawn_and_all_text_stays_text(eventful):
         ]
         latest = list(trace.calls.values())[-1:]
         pieces += [draw(call) for call in latest for draw in (inspector.context_html, inspector.reply_html)]
-        pieces += [inspector.html(trace, {"call": call.key, "part": "raw request"}) for call in latest]
+        pieces += [inspector.tab_html(trace, {"call": call.key, "part": "envelope"}) for call in latest]
         assert "<img" not in "".join(pieces)
         assert "&lt;img src=x&gt;" in pieces[0]
 
