@@ -253,7 +253,9 @@ def _with_gate(variant: Variant, judge: str | None, model_client: ModelClient, n
     if fits or judge is None:
         return variant.model_copy(update={"gate_routing": {gate.judge: model}})
     model = model_client.resolve(judge)
-    notes.append(f"The squad's own judge, {gate.judge}, cannot take part here, so its gate uses {model}.")
+    notes.append(
+        f"The squad's own judge, {gate.judge}, cannot take part here, so its quality gate uses {model}."
+    )
     squad = variant.squad.model_copy(update={"quality_gate": gate.model_copy(update={"judge": model})})
     return variant.model_copy(update={"squad": squad, "gate_routing": {model: model}})
 

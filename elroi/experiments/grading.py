@@ -230,5 +230,5 @@ def _outcome(
     if score is not None and score < mark:
         return "rejected", low_score(score, mark)
     if failure:
-        return "rejected", f"The squad's own gate rejected it. {why_unanswered(trace)}"
+        return "rejected", f"The squad's own quality gate rejected it. {why_unanswered(trace)}"
     return "passed", ""

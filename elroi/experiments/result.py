@@ -18,8 +18,9 @@ from elroi.trace.feedback import JudgeAgreement
 Axis = Literal["cost", "tokens", "latency"]
 
 OLD_GRADING = (
-    "Scored the old way: the squad's own gate saw each case's expected answer and criteria, and its retries had "
-    "hints that production never gets. Final scores and pass rates may be too high. Run it anew to be sure."
+    "Scored the old way: the squad's own quality gate saw each case's expected answer and criteria, and its "
+    "retries had hints that production never gets. Final scores and pass rates may be too high. Run it anew to "
+    "be sure."
 )
 
 

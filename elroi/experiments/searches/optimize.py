@@ -234,7 +234,7 @@ def plan_optimize(
     if not graded:
         raise InputError(
             "Nothing here tells a good answer from a poor one, so any model would do. Give the cases `expected`, "
-            "`criteria` or `checks`, or turn the squad's gate on."
+            "`criteria` or `checks`, or turn the squad's quality gate on."
         )
     remarks = list(design.notes)
     if len(graded) < len(cases):
@@ -248,7 +248,7 @@ def plan_optimize(
         )
     if unpriced := [model for model in design.variants[0].gate_routing.values() if model not in rates]:
         remarks.append(
-            f"There is no price for the gate's judge, {unpriced[0]}, so costs and savings are the agents' alone."
+            f"There is no price for the judge, {unpriced[0]}, so costs and savings are the agents' alone."
         )
     search = Optimizing(
         candidates=candidates, rates=rates, max_drop=max_drop, remarks=tuple(remarks), source=source_of(squad)

@@ -47,7 +47,7 @@ ENGLISH = Phrases(
     revised="Revised after the review.",
     verdict=(
         "Simulated verdict: no model read this answer, and the score says nothing of its quality.",
-        "Simulated verdict: the score only shows how the gate works.",
+        "Simulated verdict: the score only shows how the quality gate works.",
     ),
 )
 
