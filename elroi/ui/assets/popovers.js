@@ -1,5 +1,5 @@
-// Leads the keyboard into and out of Streamlit's popovers, which stand at the very end of the page, and closes a
-// menu once one of its actions is chosen. It is loaded in one module with page.js.
+// Leads the keyboard into and out of Streamlit's popovers, which stand at the very end of the page, and onward from
+// a button that is drawn anew. It closes a menu once an action is chosen. It is loaded in one module with page.js.
 const POPOVER = '[data-testid="stPopoverBody"]'
 const openerOfPopover = () => document.querySelector('[data-testid="stPopoverButton"][aria-expanded="true"]')
 
@@ -36,9 +36,33 @@ function closeListOfPages(event) {
   setTimeout(() => document.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click())
 }
 
+// A button that has acted is drawn anew or not at all, and the focus goes with it. Until the next key or click, it
+// is given to that button's new drawing, or else to the tab that is open.
+let keepingFocus
+
+function keepFocus(event) {
+  const pressed = ["Enter", " "].includes(event.key) && event.target.closest("button")
+  // A key that is held down must not press the new drawing too.
+  if (pressed && event.repeat) return event.preventDefault()
+  clearInterval(keepingFocus)
+  if (!pressed) return
+  const shown = selector => [...document.querySelectorAll(selector)].filter(each => each.checkVisibility())
+  const words = pressed.textContent
+  let looks = 0
+  keepingFocus = setInterval(() => {
+    const isIdle = document.querySelector('[data-test-script-state="notRunning"]')
+    looks = isIdle && document.activeElement === document.body ? looks + 1 : 0
+    if (looks < 3) return
+    const same = shown("button:enabled").filter(each => each.textContent === words)
+    const next = same.length === 1 ? same[0] : shown('[role="tab"][aria-selected="true"]').at(-1)
+    next?.focus({ preventScroll: true })
+  }, 200)
+}
+
 if (!globalThis.elroiPopovers) {
   globalThis.elroiPopovers = true
   addEventListener("keydown", tabThroughPopover, true)
+  for (const name of ["keydown", "pointerdown"]) addEventListener(name, keepFocus, true)
   addEventListener("click", closeMenu)
   addEventListener("click", closeListOfPages, true)
 }
