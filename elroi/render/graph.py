@@ -110,7 +110,7 @@ def _button(node: Node, style: str, slim: bool) -> Markup:
     note = node.short_note if slim and not node.inside else node.note
     return tag(
         f"button.el-node.el-{mark.tone}{'.el-slim' * slim}{'.el-linked' * bool(node.after)}",
-        tag("span", tag("b", node.title), tag("small", note)),
+        tag("span", tag("b", node.title), " ", tag("small", note)),
         elements.icon(mark.icon, mark.glyph),
         data_status=node.status,
         data_action=node.action or None,

@@ -81,7 +81,7 @@ def _zipped(data: bytes, name: str) -> Iterator[tuple[str, bytes]]:
                 if not member.is_dir() and not member.filename.rpartition("/")[2].startswith(".")
             ]
             if not any(member.filename.lower().endswith(".json") for member in members):
-                raise InputError(f"{name} holds no run. Give a zip of runs that were downloaded as JSON.")
+                raise InputError(f"{name} holds no run. Give a zip of runs that were exported as JSON.")
             if sum(member.file_size for member in members) > MAX_BUNDLE_BYTES:
                 raise InputError(f"{name} passes the limit of 500 MB once unpacked. Import it in parts.")
             for member in members:

@@ -31,9 +31,10 @@ def run_page(trace: Trace, files: Mapping[str, bytes], feedback: Sequence[Feedba
     return document.document(
         f"{squad.name}: {request}",
         tag("h1", squad.name),
-        tag("p.el-note", status(labels.run_status(trace), printed=True), " ", facts),
+        tag("div", status(labels.run_status(trace), printed=True), " ", tag("small", facts)),
         _notices(trace),
         totals_strip(trace),
+        note(labels.breaker_note(trace) if trace.orchestrated else ""),
         section("Earlier turns", _turns(trace)),
         section("Request", tag("div.el-large", markdown.plain(request)), _files(trace, files)),
         section("Answer", _answer(trace)),
@@ -119,7 +120,7 @@ def _ending(attempt: Attempt) -> Iterator[Markup]:
         yield note("It got as far as this:") + prose(call.output)
     if verdict:
         score = "a check failed" if verdict.score is None else f"score {units.score(verdict.score)}"
-        title = f"Verdict: {score}, {'passed' if verdict.passed else 'rejected'}."
+        title = f"Verdict: {score}, {'accepted' if verdict.passed else 'rejected'}."
         yield notice(verdict.feedback, "good" if verdict.passed else "warn", title)
     if attempt.failure and attempt.outcome == "error":
         yield notice(attempt.failure.message, "bad", "Error.")
@@ -165,7 +166,7 @@ class _Printed:
         """By text: the id of the element that holds it, and what to call that."""
 
     def block(self, label: str, text: str, call_number: int) -> Markup:
-        title = tag("h4", label)
+        title = tag("h3", label)
         if len(text) <= _SHORT:
             return join(title, tag("div.exact", text))
         if text in self.places:

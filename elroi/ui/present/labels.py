@@ -41,7 +41,7 @@ LABELS: dict[str, tuple[str, str]] = {
     "reconnecting": ("trying again", "tentando de novo"),
     "done": ("done", "concluído"),
     "kept": ("kept from before", "aproveitado"),
-    "approved": ("approved", "aprovou"),
+    "approved": ("accepted", "aceitou"),
     "objected": ("asked for better", "pediu melhorias"),
     "skipped": ("skipped", "dispensado"),
     "conditional": ("only if needed", "só se for preciso"),
@@ -81,8 +81,8 @@ LABELS: dict[str, tuple[str, str]] = {
         "A equipe não conseguiu acessar o serviço de IA desta vez.",
     ),
     "never_approved": (
-        "The judge did not approve any of the answers this time.",
-        "O juiz não aprovou nenhuma das respostas desta vez.",
+        "The judge did not accept any of the answers this time.",
+        "O juiz não aceitou nenhuma das respostas desta vez.",
     ),
     "limit": (
         "The squad stopped at the limit that was set for one question.",

@@ -86,7 +86,7 @@ def test_after_three_rejections_trying_again_starts_afresh(app_test, crew, squad
     crew.says(judge=[verdict(10)] * 3 + [verdict(80)])
     app = app_test("present", run=run_team(squad).run_id)
 
-    assert "did not approve any of the answers" in page_text(app)
+    assert "did not accept any of the answers" in page_text(app)
     assert "80 out of 100" in at_rest(press(app, "present.again"))
 
 
