@@ -42,8 +42,6 @@ def draw(trace: Trace) -> None:
     with path:
         if found and found.sightings:
             address.clickable(_path(found), key="blame.path")
-            if names := labels.step_names_note(trace):
-                components.note(names)
         elif found is None:
             components.blank(
                 "Give a phrase to see who brought it in, and how it reached the answer. No model is asked."
@@ -174,7 +172,9 @@ def _path(found: Blame) -> Markup:
         for title, group in groups.items()
         if group
     )
-    return tag("div.el-blame", drawn, data_key=found.phrase)
+    return tag(
+        "div.el-blame", elements.note(labels.step_names_note(found.trace)), drawn, data_key=found.phrase
+    )
 
 
 def _sighting(sighting: Sighting, numbers: dict[Sighting, int], is_origin: bool) -> Markup:

@@ -22,7 +22,7 @@ from elroi.squad.schema import Squad
 from elroi.trace.segments import Segment
 from elroi.trace.spec import Breakpoints
 from elroi.trace.trace import Hold, Trace
-from elroi.ui import access, actions, components, key_offer, pickers, session
+from elroi.ui import access, actions, components, key_offer, pickers, session, visitors
 from elroi.ui.debugger import plan_editor
 
 _STEP_HELP = "Do what comes next, and pause again."
@@ -92,10 +92,9 @@ def _choose(trace: Trace) -> Hold | None:
     if hold is None:
         title, tip = "Paused between calls", "Step holds it before each agent, where you can edit."
     else:
-        title, tip = (
-            breakpoints.title(hold),
-            "" if access.view_only() else "Edits are saved as you make them.",
-        )
+        title, tip = breakpoints.title(hold), "Edits are saved as you make them."
+    if access.view_only():
+        tip = "" if visitors.may(trace) else "It waits for whoever started it."
     components.html(elements.title(title, tag("small", tip)))
     return hold
 
@@ -103,7 +102,9 @@ def _choose(trace: Trace) -> Hold | None:
 def _editor(hold: Hold) -> str:
     """Draw a hold's editor, and return why what is in it cannot run, or nothing."""
     if access.view_only():
-        st.text(breakpoints.content(hold))
+        # A plan's steps are in Overview.
+        if hold.point != "plan":
+            components.html(tag("div.el-exact", breakpoints.content(hold), tabindex=0))
         return ""
     if hold.point == "plan":
         return plan_editor.draw(hold)
@@ -157,7 +158,9 @@ def _field(hold: Hold, label: str, stored: str, edit: Callable[[str, str, str], 
 
 def _context_html(segments: Sequence[Segment], *, sent: bool) -> Markup:
     blocks = (
-        elements.fold(s.label, s.role, JUDGE, tag("div.el-exact", s.text), open=s.source != "guidance")
+        elements.fold(
+            s.label, s.role, JUDGE, tag("div.el-exact", s.text, tabindex=0), open=s.source != "guidance"
+        )
         for s in segments
     )
     title = "The context that it was given" if sent else "The context that it will be given"

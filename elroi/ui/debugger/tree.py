@@ -28,6 +28,8 @@ class _Branch:
 def draw(trace: Trace) -> None:
     root, whole = _family(trace.run_id)
     note = "" if root.forks else "This run has no forks yet."
+    if not visitors.may("owner"):
+        note = "Only the app's owner can fork a run. You see the forks that the owner has pinned."
     note = note if whole else f"These are the first {_MOST_RUNS}. The Runs page has them all."
     clicked = live.html(
         tag(

@@ -160,7 +160,7 @@ def _results(call: Call, started: TryResults | None, typed_persona: str | None) 
 
     actions.fragment(tick, run_every=live.TICK_SECONDS if running else None)()
     tools = " No tool that could change something is run." if call.execution.agent.tools else ""
-    components.note(f"Tries count in no run. Runs lists them under Side runs.{tools}")
+    components.note(f"The run stays as it is. Each reply is kept in Runs, under the kind Side runs.{tools}")
 
 
 def _recorded(call: Call) -> Markup:

@@ -1,4 +1,4 @@
-"""What can be done with stored runs: rerun, download, delete, and import another."""
+"""What can be done with stored runs: rerun, export, delete, and import another."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -126,7 +126,7 @@ def importer() -> None:
     round_ = st.session_state.get("runs.imports", 0)
     with st.popover("Import", icon=":material/upload:", key=f"runs.importer.{round_}"):
         files = st.file_uploader(
-            "Runs that were downloaded (JSON files, or a zip of them), or traces as OTLP JSON",
+            "Exported runs (.json bundles, or a zip of them), or traces as OTLP JSON",
             accept_multiple_files=True,
             key=f"runs.upload.{round_}",
             width=380,

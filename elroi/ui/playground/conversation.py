@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from elroi.errors import ElroiError, NotFoundError
-from elroi.render import elements
+from elroi.render import elements, markdown
 from elroi.render.html import join, tag
 from elroi.service import runs
 from elroi.service.history import RunFilter, list_runs
@@ -112,17 +112,24 @@ def prompt_box(choices: Choices, latest: Trace | None) -> None:
                 components.problem(thread.problem)
                 thread.problem = ""
             paperclip.waiting_files(_PROMPT)
-            for prompt, tray in thread.waiting:
-                said = " · ".join(filter(None, (excerpt(prompt, 140), *(name for name, _ in tray.uploads))))
-                components.notice(said, title="Goes when this run ends:")
             if thread.waiting:
-                actions.button("Take it back", key="playground.take_back", by="anyone", on_click=_take_back)
+                _waiting_prompts(thread)
             if following and latest and not latest.live and latest.status not in ("accepted", "paused"):
                 components.note("This run has no accepted answer, so a follow-up will not see it.")
             if (cleared := key_offer.offer(_PROMPT)) is not None:
                 send(cleared)
                 st.rerun()
         paperclip.prompt_box(hint, _PROMPT, send, disabled=not (entry and entry.squad))
+
+
+def _waiting_prompts(thread: _Thread) -> None:
+    said = (
+        " · ".join(filter(None, (excerpt(prompt, 140), *(name for name, _ in tray.uploads))))
+        for prompt, tray in thread.waiting
+    )
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        components.html(elements.notice("\n".join(said), title="Goes when this run ends:"))
+        actions.button("Take it back", key="playground.take_back", by="anyone", on_click=_take_back)
 
 
 def _take_back() -> None:
@@ -162,7 +169,7 @@ def earlier_turns(trace: Trace) -> None:
                 "summary",
                 elements.icon("chevron_right"),
                 tag("b", excerpt(turn.request, 160)),
-                tag("small", excerpt(turn.answer, 240)),
+                tag("small", markdown.unmarked(excerpt(turn.answer, 240))),
                 elements.button("Open", turn.run_id and "run:" + turn.run_id),
             ),
             elements.prose(turn.answer),

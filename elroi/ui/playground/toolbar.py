@@ -9,7 +9,7 @@ import streamlit as st
 from elroi.squad.library.lookup import Entry
 from elroi.squad.schema import Squad
 from elroi.trace.spec import EVERY_AGENT
-from elroi.ui import actions, components, links, pickers
+from elroi.ui import access, actions, components, links, pickers
 from elroi.ui.run.extensions import extensions
 from elroi.ui.run_choices import RunChoices
 
@@ -85,7 +85,8 @@ def _placeholders(squad: Squad) -> dict[str, str]:
 def _options(squad: Squad, choices: Choices) -> None:
     for draw in (draw for extension in extensions() for draw in extension.start_options):
         choices.options |= draw(squad)
-    with st.expander("A model for each agent", type="compact"):
+    # A visitor has no other option.
+    with st.expander("A model for each agent", type="compact", expanded=access.view_only()):
         for agent in squad.agents[:_MOST_AGENT_PICKERS]:
             model = pickers.model_picker(
                 components.label(agent.name, 50),
