@@ -65,6 +65,7 @@ def test_every_colour_of_words_can_be_read_on_its_ground(theme):
     ink, page, primary = (rgb(THEMES[theme][f"{name}Color"]) for name in ("text", "background", "primary"))
     surface = over(rgb("#8088aa"), float(re.search(r"--el-surface: .*/ ([\d.]+)", CSS)[1]), page)
     [muted], [tint] = shares("--el-muted: .*currentColor"), shares(r"background: .*srgb, var\(--tone\)")[:1]
+    [face] = shares(r"color: #fff; background: .*var\(--agent\)")
     pairs = {
         "muted": (over(ink, muted, surface), surface),
         "a chosen segment": (primary, over(primary, 0.1, page)),
@@ -77,7 +78,7 @@ def test_every_colour_of_words_can_be_read_on_its_ground(theme):
         for name, tone in TONES.items():
             pairs[f"a {name} badge"] = in_oklab(rgb(tone), share, ink), over(rgb(tone), tint, surface)
     for agent in (*SERIES, JUDGE):
-        pairs[f"initials on {agent}"] = BLACK, rgb(agent)
+        pairs[f"initials on {agent}"] = WHITE, over(rgb(agent), face, BLACK)
         for share in shares(r"oklab, var\(--agent\)"):
             pairs[f"{agent} at {share}"] = in_oklab(rgb(agent), share, ink), over(rgb(agent), 0.16, page)
 

@@ -34,8 +34,15 @@ def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start
         return page
 
     page = sign_in(app.url)
-    page.get_by_role("button", name="Was anyone famous").click()
+    page.get_by_role("button", name="Was anyone famous").press("Enter")
     wait_for_run(page)
+    expect(page.get_by_role("tab", name="Overview")).to_be_focused()
+    page.get_by_test_id("stChatInputTextArea").press_sequentially("And")
+    room, scrolled = page.get_by_test_id("stMain").evaluate(
+        "e => [e.scrollHeight - e.clientHeight, e.scrollTop]"
+    )
+    assert room > 0
+    assert scrolled == 0
     expect(page.locator(".el-answer")).to_contain_text("Einstein")
     expect(page.locator("[data-run-status]")).to_contain_text("Simulated")
     expect(page.locator(".el-step[data-status=done]")).to_have_count(3)
@@ -45,12 +52,13 @@ def test_a_prompt_runs_and_its_contexts_open_by_a_link_behind_the_password(start
     page.locator(".el-node", has_text="Researcher").click()
     expect(page.locator(".el-segment", has_text="Output of s1")).to_contain_text("12 March 2014")
     page.get_by_role("tab", name="Envelope").click()
-    expect(page.locator(".el-json")).to_contain_text('"agent_id": "researcher"')
+    expect(page.locator(".el-raw")).to_contain_text('"agent_id": "researcher"')
+    page.wait_for_url("**part=envelope**")
     link = page.url
     page.get_by_role("tab", name="Timeline").click()
     expect(page.locator(".el-timeline:not(.el-path) .el-lane")).to_have_count(6)
 
-    expect(sign_in(link).locator(".el-json")).to_contain_text('"agent_id": "researcher"')
+    expect(sign_in(link).locator(".el-raw")).to_contain_text('"agent_id": "researcher"')
 
 
 @pytest.mark.slow

@@ -47,7 +47,7 @@ def draw(trace: Trace) -> None:
     else:
         a, b, names = other, trace, ("The other run", "This run")
     with verdict:
-        _proof(a, b)
+        _proof(a, b, names)
     draw_diff(a, b, key="diff.view", names=names)
     if fork and fork.persona and fork.step:
         agent = next((step.agent for step in trace.steps if step.id == fork.step), None)
@@ -55,13 +55,12 @@ def draw(trace: Trace) -> None:
             offer_to_save(trace, agent.id, agent.description)
 
 
-def _proof(a: Trace, b: Trace) -> None:
+def _proof(a: Trace, b: Trace, names: tuple[str, str]) -> None:
     """Whether the phrase that was blamed is still in the answer."""
     phrase, answer = phrase_in(final_answer(a) or "", blame_tab.phrase()), final_answer(b)
     if phrase is None or answer is None:
-        components.note(
-            "Struck-out words are in the first run alone, and underlined words in the second alone."
-        )
+        old, new = (name.lower().replace("parent", "the parent") for name in names)
+        components.note(f"Struck-out words are only in {old}, and underlined words only in {new}.")
         return
     quoted = f"“{excerpt(blame_tab.phrase(), 60)}”"
     if phrase.spans(answer):

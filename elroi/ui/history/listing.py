@@ -53,8 +53,11 @@ _ORIGINS = {"import": "Imported", "draft": "Draft", RECEIVED: "Trace"}
 
 def run_list() -> None:
     known = facets(visitors.visitor())
-    with st.container(horizontal=True, vertical_alignment="center"):
-        components.heading("Runs", "Every run, with all that was said in it.")
+    whose = "Every run, with all that was said in it."
+    if visitors.visitor():
+        whose = "Your runs, and those that the app's owner has pinned."
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        components.heading("Runs", whose)
         importer()
     if not known.squads:
         outcome(news_place())

@@ -6,10 +6,11 @@ import streamlit as st
 
 from elroi.errors import ElroiError, NotFoundError
 from elroi.render import elements, markdown
-from elroi.render.html import join, tag
+from elroi.render.html import Markup, join, tag
 from elroi.service import runs
 from elroi.service.history import RunFilter, list_runs
 from elroi.text import excerpt
+from elroi.trace.spec import Turn
 from elroi.trace.trace import Trace
 from elroi.ui import actions, components, key_offer, paperclip, session, visitors
 from elroi.ui.playground.toolbar import Choices, restore
@@ -162,22 +163,15 @@ def earlier_turns(trace: Trace) -> None:
         components.note("The turn before this one had no accepted answer, so the squad did not see it.")
     if conversation is None or not conversation.turns:
         return
-    turns = join(
-        tag(
-            "details",
-            tag(
-                "summary",
-                elements.icon("chevron_right"),
-                tag("b", excerpt(turn.request, 160)),
-                tag("small", markdown.unmarked(excerpt(turn.answer, 240))),
-                elements.button("Open", turn.run_id and "run:" + turn.run_id),
-            ),
-            elements.prose(turn.answer),
-            data_key=turn.run_id,
-        )
-        for turn in conversation.turns
-    )
+    turns = join(map(_turn_html, conversation.turns))
     trimmed = ""
     if conversation.omitted:
         trimmed = elements.note(f"Older turns are left out: the squad sees {conversation.rule}.")
     address.clickable(join(trimmed, tag("div.el-turns", turns, aria_label="Earlier turns")), key="turns")
+
+
+def _turn_html(turn: Turn) -> Markup:
+    request, gist = excerpt(turn.request, 160), markdown.unmarked(excerpt(turn.answer, 240))
+    summary = tag("summary", elements.icon("chevron_right"), tag("b", request), tag("small", gist))
+    link = elements.button("Open", turn.run_id and f"run:{turn.run_id}")
+    return tag("div", tag("details", summary, elements.prose(turn.answer)), link, data_key=turn.run_id)

@@ -166,7 +166,7 @@ def _json(value: Any, otherwise: str = "") -> Markup:
     text = json.dumps(value, ensure_ascii=False, indent=2)
     pieces = _JSON_KEY.split(text) if len(text) <= _LONGEST_HIGHLIGHTED else [text]
     marked = (tag("b", piece) if index % 2 else piece for index, piece in enumerate(pieces))
-    return tag("div.el-json", tag("button.el-button", "Copy", data_copy=text), tag("samp", marked))
+    return tag("div.el-raw", tag("button.el-button", "Copy", data_copy=text), tag("samp", marked))
 
 
 def context_html(call: Call) -> Markup:
