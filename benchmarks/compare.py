@@ -7,7 +7,6 @@ another ends and takes its calls' time and nothing more. Each size runs in a pro
 import json
 import math
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.memory import peak_mib
 from benchmarks.server import MODEL, Behaviour, model_server
 from benchmarks.workload import PROMPT, write_squad
 
@@ -45,7 +45,7 @@ def measure(cases: int, concurrency: int) -> dict[str, float]:
     result = queries.load(work.id)
     if result.verdict.call is None or any(summary.passed != cases * TRIALS for summary in result.summaries):
         raise SystemExit(f"Not every run passed. {result.experiment.note}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_mib()
     return {
         "imports": ready - began,
         "seconds": time.perf_counter() - ready,

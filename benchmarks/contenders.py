@@ -4,7 +4,6 @@ import asyncio
 import json
 import operator
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
+from benchmarks.memory import peak_mib
 from benchmarks.server import MODEL
 from benchmarks.workload import MANAGER, PROMPT, WORKER, write_squad
 
@@ -214,12 +214,6 @@ CONTENDERS: dict[str, Callable[[], OneRun]] = {
     "OpenAI Agents SDK": partial(agents_sdk, streaming=False),
     "OpenAI Agents SDK, streaming": partial(agents_sdk, streaming=True),
 }
-
-
-def peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1024**2 if sys.platform == "darwin" else 1024
-    )
 
 
 async def _serve(run: OneRun) -> None:

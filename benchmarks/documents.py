@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from statistics import median
 
+from benchmarks.memory import peak_mib
 from tests.support.documents import pdf
 
 PAGES_A_FILE, WORDS_A_PAGE, VOCABULARY, QUERIES = 100, 450, 60_000, 50
@@ -60,7 +60,7 @@ def measure_here(folder: Path) -> dict[str, float]:
 
     prose, opened = Prose(), set()
     sys.addaudithook(lambda event, args: opened.add(str(args[0])) if event == "open" else None)
-    before, start = _peak_mib(), time.perf_counter()
+    before, start = peak_mib(), time.perf_counter()
     collection = collection_of(load_squad(folder))
     seconds, searches = time.perf_counter() - start, []
     for _ in range(QUERIES):
@@ -74,12 +74,8 @@ def measure_here(folder: Path) -> dict[str, float]:
         "opened": sum(name.endswith(".pdf") for name in opened),
         "search_ms": median(searches),
         "slowest_ms": max(searches),
-        "mib": _peak_mib() - before,
+        "mib": peak_mib() - before,
     }
-
-
-def _peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def measure_apart(folder: Path) -> dict[str, float]:

@@ -11,8 +11,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import psutil
-
+from benchmarks.memory import peak_mib
 from benchmarks.seeding import copy_runs, run_originals
 from benchmarks.server import clean_environment
 from elroi.store.database import close_databases, open_database
@@ -54,11 +53,9 @@ def seconds_to_open(browser: Browser, app: App, address: str) -> float:
     return seconds
 
 
-def peak_mib(app: App) -> float:
-    status = Path(f"/proc/{app.process.pid}/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return psutil.Process(app.process.pid).memory_info().rss / 2**20
+def peaks(apps: list[App]) -> tuple[float, float]:
+    small, large = (peak_mib(app.process.pid) for app in apps)
+    return small, large
 
 
 def report(name: str, small: float, large: float, unit: str, goal: bool = True) -> None:
@@ -84,11 +81,11 @@ def main() -> None:
             small, large = map(statistics.median, zip(*rounds, strict=True))
             report(f"/{page}, first visit", first[0], first[1], "s")
             report(f"/{page}, median of {ROUNDS}", small, large, "s")
-        report("the server's peak memory", peak_mib(apps[0]), peak_mib(apps[1]), "MiB")
+        report("the server's peak memory", *peaks(apps), "MiB")
         for address in WHOLE:
             small, large = (seconds_to_open(browser, app, address) for app in apps)
             report(f"/{address}", small, large, "s", goal=False)
-        report("peak memory after those", peak_mib(apps[0]), peak_mib(apps[1]), "MiB")
+        report("peak memory after those", *peaks(apps), "MiB")
         if browser.faults:
             sys.exit(f"The app went wrong: {sorted(set(browser.faults))}")
 
