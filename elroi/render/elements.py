@@ -1,6 +1,6 @@
 """The small pieces of HTML that pages and exports are made of. `elements.css` styles them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -138,6 +138,16 @@ def stats(items: Iterable[Stat | tuple[str, str] | tuple[str, str, str]]) -> Mar
         for name, value, remark, tip in (Stat(*item) for item in items)
     )
     return tag("dl.el-stats", cells)
+
+
+def block_table(header: Sequence[str], rows: Iterable[Iterable[Content]]) -> Markup:
+    """A table whose rows become blocks on a phone, with each cell under its column's title."""
+    head = tag("thead", tag("tr", (tag("th", cell) for cell in header)))
+    lines = (
+        tag("tr", (tag("td", cell, data_label=name) for name, cell in zip(header, row, strict=True)))
+        for row in rows
+    )
+    return tag("table.el-blocks", head, tag("tbody", lines))
 
 
 def table(header: Iterable[Content], rows: Iterable[Iterable[Content]]) -> Markup:

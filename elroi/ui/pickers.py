@@ -118,7 +118,7 @@ def several(
     wanted = value if value is not _UNSET else chosen(key) if key in st.session_state else default
     choice = [option for option in wanted if menu.has(option)]
     listed = [option for option in choice if option in menu.labels]
-    _draw("multiselect", label, key, choice, on_change, by, look | {"default": listed})
+    _draw("multiselect", label, key, choice, on_change, by, look | {"default": listed, "wrap": True})
     return choice
 
 

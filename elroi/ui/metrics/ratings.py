@@ -7,7 +7,7 @@ from elroi.service import feedback
 from elroi.service.feedback import Rated
 from elroi.text import units
 from elroi.text.units import percent
-from elroi.ui import components, links
+from elroi.ui import components, links, visitors
 from elroi.ui.metrics import drawing, tables
 
 _MOST_DISAGREEMENTS = 5
@@ -15,7 +15,8 @@ _MOST_DISAGREEMENTS = 5
 
 def draw(rated: Sequence[Rated], counted: int) -> None:
     if not rated:
-        drawing.section("People's ratings", "None of these runs has a thumb yet. Review some under Evals.")
+        cure = " Review some under Evals." * visitors.may("owner")
+        drawing.section("People's ratings", f"None of these runs has a thumb yet.{cure}")
         return
     drawing.section(
         "People's ratings",

@@ -32,6 +32,7 @@ class View:
 def filtered() -> View | None:
     """Draws the filters. None, after saying why, where there is nothing to count."""
     components.style("history/history.css")
+    components.style("metrics/metrics.css")
     known = facets(visitors.visitor())
     if not known.squads:
         no_runs_yet(
@@ -76,7 +77,7 @@ def totals(view: View) -> None:
                 f"of {ended.scored:,} scored" if ended.scored else "",
             ),
             (
-                "Median time",
+                "Median latency",
                 units.duration(report.median_ms),
                 f"95% within {units.duration(report.p95_ms)}" if ended.runs else "",
             ),

@@ -82,7 +82,10 @@ def table(
     """Draw a table whose columns are some `names` and then some `figures`."""
 
     def line(cells: Sequence[str], kind: str = "td") -> Markup:
-        return tag("tr", (tag(kind + ".el-name" * (n < len(names)), cell) for n, cell in enumerate(cells)))
+        named = (tag(f"{kind}.el-name", cell) for cell in cells[: len(names)])
+        counted = zip(figures, cells[len(names) :], strict=True)
+        return tag("tr", named, (tag(kind, cell, data_label=title) for title, cell in counted))
 
     head, body = tag("thead", line([*names, *figures], "th")), tag("tbody", map(line, rows))
-    components.html(tag("div.el-sums", tag("table", head, body, tag("tfoot", foot and line(foot)))))
+    whole = tag("table.el-blocks", head, body, tag("tfoot", foot and line(foot)))
+    components.html(tag("div.el-sums", whole, tabindex=0))
