@@ -22,7 +22,7 @@ def new_squad_button(library: Library) -> None:
 
 
 def _ways(library: Library) -> None:
-    ways = {"Describe it": _describe, "Template": _template, "Upload or import": _upload, "Deleted": _deleted}
+    ways = {"Describe it": _describe, "Template": _template, "Import": _upload, "Deleted": _deleted}
     first = "Template" if session.models().simulated else "Describe it"
     way = pickers.switch("Start from", list(ways), key="builder.way", default=first)
     ways[way](library)

@@ -97,12 +97,10 @@ def _fields(bench: Workbench, squad: Squad, agent: Agent) -> None:
     )
     left, right = st.columns([5, 3])
     with left:
-        pickers.several("Subagents", others, placeholder="None", wrap=True, **field("subagents"))
+        pickers.several("Subagents", others, placeholder="None", **field("subagents"))
     tools = list(dict.fromkeys([*known_tools(), *agent.tools]))
     with right:
-        pickers.several(
-            "Tools", tools, placeholder="None", wrap=True, accept_new_options=True, **field("tools")
-        )
+        pickers.several("Tools", tools, placeholder="None", accept_new_options=True, **field("tools"))
     if agent.is_manager:
         with left:
             pickers.select("Its steps see", _CONTEXTS, **field("context"))

@@ -6,7 +6,10 @@ from typing import Any
 
 import streamlit as st
 
+from elroi.render import elements
+from elroi.render.html import Markup, tag
 from elroi.squad.schema import Agent, Squad
+from elroi.text import excerpt
 from elroi.ui import actions, pickers
 from elroi.ui.builder.workbench import Binding, Workbench
 
@@ -36,6 +39,11 @@ def bound(
 def model_field(label: str, current: str | None, default: str, **options: Any) -> None:
     choices = list(dict.fromkeys([*pickers.model_choices(), *filter(None, [current])]))
     pickers.optional(label, choices, placeholder=default, accept_new_options=True, **options)
+
+
+def check_html(label: str, symbol: str) -> Markup:
+    """A check or a condition, in as many lines as it takes."""
+    return tag("div.sq-check", elements.icon(symbol), tag("span", excerpt(label, 300)))
 
 
 def chosen_agent(bench: Workbench, squad: Squad) -> Agent:

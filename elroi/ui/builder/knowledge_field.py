@@ -54,6 +54,7 @@ def knowledge_field(bench: Workbench, squad: Squad, agent: Agent | None = None) 
         st.session_state[f"{key}.drops"] = drops + 1, said
 
     drops, said = st.session_state.get(f"{key}.drops", (0, []))
+    without = "Only the squad's" if agent and squad.knowledge else "None"
     with st.container(border=True, gap="small"):
         pickers.several(
             "Documents" if agent else "Documents for every agent",
@@ -62,9 +63,8 @@ def knowledge_field(bench: Workbench, squad: Squad, agent: Agent | None = None) 
             value=entries,
             on_change=set_entries,
             by="owner",
-            placeholder="None. Drop files below, or type the name of a file or folder of the squad.",
+            placeholder=f"{without}. Drop files below, or type the name of a file or folder of the squad.",
             accept_new_options=True,
-            wrap=True,
         )
         st.file_uploader(
             "Drop Markdown, text, PDF, DOCX, HTML or CSV files",

@@ -79,7 +79,8 @@ def preview(bench: Workbench, squad: Squad | None) -> None:
         agent = agent_picker(bench, squad, "preview.agent")
     example = squad.examples[0] if squad.examples else "(the user's request)"
     prompt = (
-        right.text_input("Request", placeholder=excerpt(example), key=bench.key("preview.prompt")) or example
+        right.text_input("Example prompt", placeholder=excerpt(example), key=bench.key("preview.prompt"))
+        or example
     )
     instruction = "(the manager's instruction)"
     manager = squad.manager_of(agent.id)
@@ -118,4 +119,4 @@ def _facts(spec: CallSpec, tokens: int, tools: tuple[str, ...]) -> list[Markup]:
 
 def _message(role: str, text: str) -> Markup:
     size = elements.muted(units.plural(len(text), "character"))
-    return tag("section.sq-sent", tag("header", tag("b", role), size), tag("div", text))
+    return tag("section.sq-sent", tag("header", tag("b", role), size), tag("div", text, tabindex=0))

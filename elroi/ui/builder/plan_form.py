@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from elroi.errors import InputError
-from elroi.render import elements
 from elroi.squad import plan_edits
 from elroi.squad.schema import TESTS, FixedStep, Squad, upstream
-from elroi.text import excerpt
 from elroi.ui import actions, components, pickers
-from elroi.ui.builder.fields import bound
+from elroi.ui.builder.fields import bound, check_html
 from elroi.ui.builder.workbench import Workbench
 
 _TOP = "(top)"
@@ -65,7 +62,7 @@ def plan_form(bench: Workbench, squad: Squad) -> None:
         return
     managers = {agent.id: f"The plan of {agent.name}" for agent in squad.agents if agent.is_manager}
     with st.container(horizontal=True, vertical_alignment="center"):
-        holders = {_TOP: "The squad's own plan, with no manager"} | managers
+        holders = {_TOP: "The squad's own plan"} | managers
         first = _TOP if squad.plan else squad.lead
         whose = pickers.select(
             "Whose plan", holders, default=first, key=bench.key("plan.of"), label_visibility="collapsed"
@@ -84,7 +81,7 @@ def plan_form(bench: Workbench, squad: Squad) -> None:
         if agent := next(unused, None) or next(reversed(plan.agents), None):
             plan.action("Add step", "add", plan_edits.add_step, agent, icon=":material/add:")
     if not plan.steps:
-        who = f"{manager.name} plans each run anew" if manager else "The lead gets each request"
+        who = f"{manager.name} plans each run anew" if manager else "The lead gets each prompt"
         components.blank(f"There is no fixed plan here. {who}. Add a step, or freeze the plan of a run.")
         return
     for index in range(len(plan.steps)):
@@ -106,18 +103,16 @@ def _step_fields(plan: _Plan, index: int) -> None:
         value = list(step.depends_on) if name == "depends_on" else getattr(step, name)
         return plan.field(f"{index}.{name}", value, plan_edits.set_step_field, index, name)
 
-    left, middle, right = st.columns([4, 3, 5], gap="xsmall")
+    left, right = st.columns([3, 2], gap="xsmall")
     with left:
         pickers.select(f"Step {index + 1}", {step.agent: step.agent} | plan.agents, **field("agent"))
-    middle.text_input("Id", **field("id"))
-    with right:
-        others = [other.id for other in plan.steps if other is not step]
-        pickers.several("Waits for", others, placeholder="Nothing", **field("depends_on"))
-    box = partial(st.text_area, height="content") if "\n" in step.instruction else st.text_input
-    box(
+    right.text_input("Id", **field("id"))
+    if others := [other.id for other in plan.steps if other is not step]:
+        pickers.several("Waits for", others, placeholder="Nothing", select_all=False, **field("depends_on"))
+    st.text_area(
         f"Instruction of step {index + 1}",
-        placeholder="An instruction, if its persona does not say enough",
-        label_visibility="collapsed",
+        placeholder="Only if its persona does not say enough",
+        height="content",
         **field("instruction"),
     )
     for name, binding in plan.bench.bindings.items():
@@ -127,10 +122,8 @@ def _step_fields(plan: _Plan, index: int) -> None:
 
 def _conditions(plan: _Plan, index: int) -> None:
     for place, check in enumerate(plan.steps[index].when):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            components.row(
-                elements.badge(f"If {excerpt(check.label, 70)}", "accent", "alt_route", check.label[:500])
-            )
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            components.html(check_html(f"Only if {check.label}", "alt_route"))
             name = f"{index}.when.{place}"
             plan.action("Remove", name, plan_edits.remove_condition, index, place, type="tertiary")
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -170,9 +163,9 @@ def _add_condition(plan: _Plan, index: int) -> None:
         if earlier := upstream(plan.steps, step.id):
             pickers.select("The output of", earlier, key=f"{key}.step")
         else:
-            components.note("This step waits for nothing, so the request is tested.")
+            components.note("This step waits for nothing, so the prompt is checked.")
         st.text_input("JSON field", placeholder="All of it", key=f"{key}.field")
-        pickers.select("Test", TESTS, default="equals", key=f"{key}.kind")
+        pickers.select("Check", TESTS, default="equals", key=f"{key}.kind")
         st.text_input("Its text, number or tool", key=f"{key}.value")
         state = (plan.bench.entry.key, plan.manager, step.id)
         actions.submit("Add", key=f"{key}.add", state=state, type="primary", on_click=add)

@@ -4,15 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from elroi.render import elements
 from elroi.squad import form_edits
 from elroi.squad.reference import key_help
 from elroi.squad.schema import TESTS, QualityGate, Squad
 from elroi.squad.validation.validate import Inspection
-from elroi.text import excerpt
 from elroi.ui import actions, components, pickers
 from elroi.ui.builder.agent_form import agent_form
-from elroi.ui.builder.fields import bound, model_field
+from elroi.ui.builder.fields import bound, check_html, model_field
 from elroi.ui.builder.knowledge_field import knowledge_field
 from elroi.ui.builder.plan_form import plan_form
 from elroi.ui.builder.workbench import Workbench
@@ -44,9 +42,9 @@ def _field(bench: Workbench, value: Any, *where: str) -> dict[str, Any]:
 
 def _squad_form(bench: Workbench, squad: Squad) -> None:
     names = {agent.id: agent.name for agent in squad.agents}
-    left, middle, right = st.columns(3)
-    left.text_input("Squad name", **_field(bench, squad.name, "name"))
-    with middle:
+    st.text_input("Squad name", **_field(bench, squad.name, "name"))
+    left, right = st.columns(2)
+    with left:
         lead = squad.lead if squad.lead in names and not squad.plan else None
         hint = "None: it follows its plan" if squad.plan else None
         pickers.optional(
@@ -67,7 +65,7 @@ def _squad_form(bench: Workbench, squad: Squad) -> None:
     middle.number_input("Most tokens", 1, value=None, step=1000, placeholder="No limit", **tokens)
     cost = _field(bench, limits.max_cost_usd, "limits", "max_cost_usd")
     right.number_input(
-        "Most cost, in dollars", 0.0, value=None, step=0.1, format="%g", placeholder="No limit", **cost
+        "Most cost, USD", 0.0, value=None, step=0.1, format="%g", placeholder="No limit", **cost
     )
     for name, value in squad.variables.items():
         _variable_field(bench, name, value or "")
@@ -97,6 +95,7 @@ def _gate_form(bench: Workbench, squad: Squad) -> None:
     left, right = st.columns(2)
     left.number_input("Minimum score", 0.0, 100.0, step=5.0, format="%g", **field("min_axioma_score"))
     right.number_input("Attempts", 1, 3, **field("max_attempts"))
+    left, right = st.columns(2)
     with left:
         model_field("Judge", gate.judge, "fast", **field("judge"))
     with right:
@@ -107,8 +106,8 @@ def _gate_form(bench: Workbench, squad: Squad) -> None:
 
 def _checks(bench: Workbench, gate: QualityGate) -> None:
     for index, check in enumerate(gate.checks):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            components.row(elements.badge(excerpt(check.label, 70), symbol="rule", tip=check.label[:500]))
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            components.html(check_html(check.label, "rule"))
             if actions.button("Remove", type="tertiary", key=f"builder.check.{index}", state=gate.checks):
                 bench.change(form_edits.remove_check, index)
                 st.rerun()

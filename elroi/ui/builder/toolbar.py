@@ -28,7 +28,7 @@ def toolbar() -> tuple[Workbench, Inspection] | None:
         follow_address(library)
         _undo_notice(library)
     with bar:
-        entry = pickers.squad_picker(key="builder.squad", label_visibility="collapsed", width=260)
+        entry = pickers.squad_picker(key="builder.squad", label_visibility="collapsed", width=320)
         note_address(entry)
         if entry is None:
             adding.new_squad_button(library)
@@ -50,7 +50,7 @@ def _draft_controls(bench: Workbench, found: Inspection) -> None:
     ):
         bench.save()
         st.rerun()
-    badges = []
+    badges = [elements.badge("View-only", symbol="lock")] if access.view_only() else []
     if bench.entry.format in _FORMATS:
         badges.append(elements.badge(_FORMATS[bench.entry.format], "accent", "input"))
     elif bench.refusals:

@@ -54,13 +54,14 @@ def _table(bench: Workbench, saved: list[Version]) -> None:
     current = next((v.number for v in saved if v.digest == on_disk and not v.is_draft), None)
     rows = []
     for version in saved:
-        badge = elements.badge("On disk", "good") if version.number == current else ""
+        badge = elements.badge("Current", "good") if version.number == current else ""
         if version.version is None:
             badge += elements.badge("Has errors", "bad")
         runs = scores.get(version.version or "", elements.muted("No runs"))
         when = f"{version.saved_at.astimezone():%d %b, %H:%M}"
         rows.append([str(version.number), when, join(version.note, " ", badge), runs])
-    components.html(tag("div.sq-versions", elements.table(("Version", "When", "What", "Its runs"), rows)))
+    table = elements.block_table(("Version", "When", "What", "Its runs"), rows)
+    components.html(tag("div.sq-versions", table, tabindex=0))
 
 
 def scores_html(squad_id: str) -> dict[str, Markup]:
@@ -85,4 +86,4 @@ def show_diff(old: str, new: str, old_name: str, new_name: str) -> None:
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"@@ and {len(lines) - _MOST_LINES:,} more lines @@"]
     rows = (tag(f"div.{_TONES.get(line[:1], '')}", line) for line in lines)
-    components.html(tag("div.sq-diff", rows))
+    components.html(tag("div.sq-diff", rows, tabindex=0))

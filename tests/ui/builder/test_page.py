@@ -70,7 +70,7 @@ def test_the_preview_is_what_a_trial_of_the_draft_sends_and_history_shows_its_sc
 ):
     server.use("openai")
     app.text_area[0].set_value("Unsaved <b>persona</b> {x}").run()
-    widget(app.text_input, "Request").set_value("Olá?").run()
+    widget(app.text_input, "Example prompt").set_value("Olá?").run()
     previewed = html.unescape("".join(each.proto.body for each in app.get("html")))
     assert server.requests == []
 
@@ -80,10 +80,10 @@ def test_the_preview_is_what_a_trial_of_the_draft_sends_and_history_shows_its_sc
     server.wait_until(lambda: not runs.load(bench.trial).live)
     plan = server.requests[0]
     assert "Unsaved <b>persona</b> {x}" in plan.system
-    assert f"<div>{plan.system}</div>" in previewed
-    assert f"<div>{plan.user}</div>" in previewed
+    assert f">{plan.system}</div>" in previewed
+    assert f">{plan.user}</div>" in previewed
     press(app, "Save")
-    assert "Saved On disk Mean 90, 1 of 1 accepted 1" in page_text(app)
+    assert "Saved Current Mean 90, 1 of 1 accepted 1" in page_text(app)
 
 
 def test_a_discarded_draft_can_be_restored(app, desk_library):
