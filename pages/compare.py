@@ -1,6 +1,6 @@
 import streamlit as st
 
-from elroi.ui import components, links, shell
+from elroi.ui import components, links, shell, visitors
 from elroi.ui.compare import listing, results, setup
 from elroi.ui.evals.searches import diagnose
 from elroi.ui.evals.subject import squad_menu
@@ -17,7 +17,9 @@ with shell.page("Compare", caption, heading=not opened):
     if opened:
         results.draw(opened, diagnose.of_experiment)
     else:
-        title, place = address.tabs([*_SETUPS, "History"], parameter="view")
+        title, place = address.tabs(
+            [*(_SETUPS if visitors.may("owner") else ["Quick look"]), "History"], parameter="view"
+        )
         with place:
             if title == "History":
                 listing.draw()

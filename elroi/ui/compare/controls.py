@@ -107,7 +107,7 @@ def _delete(experiment: Experiment) -> None:
 
 
 def _judge_again(result: Comparison) -> None:
-    with st.popover("Judge again", icon=":material/gavel:"):
+    with st.popover("Judge again", icon=":material/gavel:"), st.container(width=420):
         answers = units.plural(sum(trial.answered for trial in result.trials), "stored answer")
         st.caption(f"A model scores the {answers}. No squad runs again, and the first scores stay.")
         same = result.design.judge or "Choose a model"
@@ -116,12 +116,10 @@ def _judge_again(result: Comparison) -> None:
             "Criteria for every case",
             result.design.shared_criteria,
             key=f"compare.criteria.{result.experiment.id}.{result.judge}",
-            width=420,
         )
         edited = st.checkbox(
             "Take each case's expected answer and criteria from the squad's cases as they are now",
             key="compare.edited_cases",
-            width=420,
         )
         if cap := result.experiment.max_cost:
             tip = "What its runs have cost counts too."

@@ -24,7 +24,7 @@ def draw(result: Comparison) -> None:
     axes: tuple[Axis, Axis] = (price, "latency")
     for column, axis in zip(st.columns(2, gap="large"), axes, strict=True):
         left_out = len(result.names) - len(result.points(axis))
-        note = "No prices are known." if axis == "tokens" else "The dotted line is the frontier."
+        note = "No prices are known." if axis == "tokens" else "A hollow mark is beaten on both."
         with column:
             components.html(
                 elements.heading(

@@ -25,9 +25,12 @@ def draw() -> None:
     shown = st.session_state.get(_SHOWN, _PAGE)
     stored = _recent(shown + 1)
     if not stored:
-        components.empty_state(
-            "Nothing has been compared yet", "Take a quick look, or start an experiment.", "balance"
+        hint = (
+            "Take a quick look, or start an experiment."
+            if visitors.may("owner")
+            else "The quick looks that you take are listed here."
         )
+        components.empty_state("Nothing has been compared yet", hint, "balance")
         return
     rows = map(_row, map(queries.with_verdict, stored[:shown]))
     table = elements.table(("Name", "Kind", "Status", "Runs", "Cases", "Verdict", "Started"), rows)

@@ -16,7 +16,7 @@ from elroi.render.palette import Tone
 from elroi.text import units
 from elroi.text.units import percent
 from elroi.trace.experiment import Experiment
-from elroi.ui import actions, components, live, pickers
+from elroi.ui import actions, components, live, pickers, visitors
 from elroi.ui.compare import controls, figures, listing, score_tables, side_by_side
 from elroi.ui.run import address
 
@@ -81,7 +81,7 @@ def _header(result: Comparison, *, in_case: bool) -> None:
         result.grading_tokens and not design.simulated
     )
     facts += [f"judging again cost {units.cost(result.judging_cost)}"] * (result.judging_cost is not None)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="cmp-header"):
         if actions.button(
             "Results" if in_case else "Back",
             icon=":material/arrow_back:",
@@ -115,6 +115,7 @@ def _progress(before: Experiment) -> None:
                 "div",
                 tag("i", style=f"width:{progress.done / max(1, progress.total):.1%}"),
                 role="progressbar",
+                aria_label="Runs finished",
                 aria_valuenow=progress.done,
                 aria_valuemin="0",
                 aria_valuemax=progress.total,
@@ -176,7 +177,7 @@ def _overview(result: Comparison) -> None:
             elements.heading("Differences", note),
             table(tables.differences_table(result), kind="pairs"),
         ]
-    if result.judge:
+    if result.judge and (result.agreement.marked or visitors.may("owner")):
         pieces += [
             elements.heading("Can you trust the judge?"),
             tag("div", _agreement(result)),

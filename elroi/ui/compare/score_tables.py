@@ -88,9 +88,11 @@ def table_html(table: Table, names: list[str], kind: str) -> Markup:
     def cell(title: str, figure: TableCell) -> Markup:
         if title in ("Variant", "Against"):
             note = tag("small", figure.note)
-            return tag("th", elements.named(figure.value, series_colour(names.index(figure.value))), note)
-        return tag("td", figure_html(figure))
+            name = elements.named(figure.value, series_colour(names.index(figure.value)))
+            return tag("th", name, note, data_label=title if title == "Against" else None)
+        return tag("td", figure_html(figure), data_label=title)
 
     head = join(tag("th", title) for title in table.header)
     rows = join(tag("tr", map(cell, table.header, row)) for row in table.rows)
-    return tag(f"div.cmp-table.cmp-{kind}", tag("table", tag("thead", tag("tr", head)), tag("tbody", rows)))
+    whole = tag("table.el-blocks", tag("thead", tag("tr", head)), tag("tbody", rows))
+    return tag(f"div.cmp-table.cmp-{kind}", whole)

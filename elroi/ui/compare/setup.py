@@ -53,9 +53,7 @@ def quick_look(entry: Entry, squad: Squad) -> None:
         state=entry.key,
     )
     if len(models) not in _QUICK_MODELS:
-        components.notice(
-            "Choose two to four models, or type provider/model.", "warn" if pressed else "neutral"
-        )
+        components.notice("Choose two to four models.", "warn" if pressed else "neutral")
         return
     cleared = key_offer.cleared(prompt if pressed else None, f"compare.quick.{entry.key}")
     cases, contestants = (
@@ -77,9 +75,6 @@ def quick_look(entry: Entry, squad: Squad) -> None:
 
 
 def experiment(entry: Entry, squad: Squad) -> None:
-    if access.view_only():
-        components.empty_state("This app is view-only", "Stored experiments are under History.", icon="lock")
-        return
     left, right = st.columns([3, 2], gap="large")
     with right:
         components.html(elements.heading("Cases and limits"))
@@ -192,7 +187,7 @@ def _contestants(entry: Entry, squad: Squad) -> list[designer.Contestant]:
             "One agent",
             names,
             key=f"compare.agent.{entry.key}",
-            width=240,
+            width=300,
             **_KEPT,
         )
         models = _models("Models for that agent alone", f"compare.agent_models.{entry.key}")
@@ -249,7 +244,7 @@ def _models(label: str, key: str, **options: Any) -> list[str]:
         choices,
         default=choices[:2] if "max_selections" in options else (),
         accept_new_options=not access.view_only(),
-        placeholder="Choose, or type provider/model",
+        placeholder="Choose" if access.view_only() else "Choose, or type provider/model",
         select_all=False,
         key=key,
         **options,
@@ -258,7 +253,7 @@ def _models(label: str, key: str, **options: Any) -> list[str]:
 
 
 def _judge(key: str, **options: Any) -> str | None:
-    return pickers.model_picker("Judge", key=key, placeholder="The squad's own", **options, **_KEPT)
+    return pickers.model_picker("Judge", key=key, placeholder="The squad's judge", **options, **_KEPT)
 
 
 def _placeholders(squad: Squad) -> dict[str, str]:

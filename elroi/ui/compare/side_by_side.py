@@ -15,6 +15,7 @@ from elroi.service.history import Follower
 from elroi.squad.cases import Case
 from elroi.text import clipped
 from elroi.trace.experiment import trial_run_id
+from elroi.trace.outcome import final_score
 from elroi.ui import actions, components, links, live, pickers, visitors
 from elroi.ui.compare.columns import Column, column_html
 from elroi.ui.debugger.diff_view import draw_diff
@@ -58,7 +59,7 @@ def _case_html(case: Case, index: int) -> Markup:
         "Checks": "\n".join(check.label for check in case.checks),
     }
     blocks = (
-        tag("div", tag("h3", title), markdown.plain(clipped(text, _SHOWN_CHARACTERS)))
+        tag("div", tag("h2", title), markdown.plain(clipped(text, _SHOWN_CHARACTERS)))
         for title, text in texts.items()
         if text
     )
@@ -118,7 +119,12 @@ def _diff(columns: list[Column]) -> None:
     clicked = address.number("variant", len(columns))
     first, *rest = traces
     pair = [first, clicked if clicked in rest else rest[0]]
-    components.html(elements.heading("How the runs differ"))
+    is_regraded = any(
+        each.trace and each.trial and final_score(each.trace) not in (None, each.trial.score)
+        for each in columns
+    )
+    remark = "Scores here are the quality gate's. Those above were given after the run." * is_regraded
+    components.html(elements.heading("How the runs differ", remark))
     if len(traces) > 2:
         with st.container(horizontal=True):
             for side, label in enumerate(("From", "To")):

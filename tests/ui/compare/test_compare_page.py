@@ -118,4 +118,4 @@ def test_a_view_only_audience_can_read_and_change_nothing(app_test, monkeypatch)
     assert [source_key(button) for button in app.button] == ["compare.back"]
     assert "Open the run" in page_text(app)
     assert "Good" not in page_text(app)
-    assert not app_test("compare", view="experiment").button
+    assert [tab.label for tab in app_test("compare", view="experiment").tabs] == ["Quick look", "History"]
