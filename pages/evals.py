@@ -7,7 +7,6 @@ from elroi.ui.evals.subject import Subject, choose_subject
 from elroi.ui.run import address
 
 with shell.page("Evals", heading=False):
-    components.unseen_heading("Evals")
     components.style("compare/compare.css")
     components.style("evals/evals.css")
     if subject := choose_subject():

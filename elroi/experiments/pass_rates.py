@@ -37,6 +37,11 @@ def tests_of(squad_id: str) -> list[PassRate]:
     return [rate for rate in _latest(squad_id) if not rate.design.aside]
 
 
+def baselines_of(squad_id: str) -> list[PassRate]:
+    """Return the tests of a squad's earlier versions that were run only to be a baseline, newest first."""
+    return [rate for rate in _latest(squad_id) if rate.design.aside and not rate.design.second_run_of]
+
+
 def second_runs(test: Experiment) -> list[Experiment]:
     """Return the tests that ran a test's doubtful cases again, oldest first."""
     later = _latest(test.squad_id, since=test.created_at)

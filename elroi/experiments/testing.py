@@ -154,7 +154,7 @@ def run_test(
     before = None
     if baseline is not None and baselines.needs_running(baseline):
         with baselines.earlier_squad(baseline, plan.squad, path) as earlier:
-            before = _earlier_result(run(_design_for(earlier, baseline, plan), plan.cases), baseline)
+            before = _earlier_result(run(baseline_design(earlier, baseline, plan), plan.cases), baseline)
     elif baseline is not None:
         before = baselines.stored(baseline)
     if before:
@@ -228,7 +228,7 @@ def _aside(design: Design, subset: str, **changes: object) -> Design:
     return design.model_copy(update={"name": name, "subset": subset, "aside": True, **changes})
 
 
-def _design_for(earlier: Squad, given: str, plan: PlannedTest) -> Design:
+def baseline_design(earlier: Squad, given: str, plan: PlannedTest, keys: Keys = None) -> Design:
     """Return the same test of an earlier squad: today's cases, under today's grader."""
     design = plan.design
     known = {EVERY_AGENT, *(agent.id for agent in earlier.agents)}
@@ -237,7 +237,7 @@ def _design_for(earlier: Squad, given: str, plan: PlannedTest) -> Design:
         plan.squad,
         [designer.as_it_is(earlier, models)],
         plan.cases,
-        designer.planning_client(),
+        designer.planning_client(keys),
         kind="test",
         trials=design.trials,
         judge=design.judge or None,

@@ -1,11 +1,11 @@
 """Holds the open test against another, by the rules of `elroi test --baseline`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
 
 from elroi.errors import InputError
-from elroi.experiments import baselines, control, pass_rates, queries, testing
+from elroi.experiments import baselines, control, designer, pass_rates, queries, testing
 from elroi.experiments.pass_rates import PassRate
 from elroi.experiments.regressions import Changes
 from elroi.experiments.result import Comparison
@@ -13,39 +13,86 @@ from elroi.experiments.testing import Tested
 from elroi.text import units
 from elroi.trace.experiment import Experiment
 from elroi.ui import actions, components, pickers, session
+from elroi.ui.evals import versions
+from elroi.ui.evals.subject import Subject
+from elroi.ui.run import address
 
 _NONE = "none"
 _WATCH_SECONDS = 1
 
 
-def draw(result: Comparison, tests: Sequence[PassRate], titles: Mapping[str, str]) -> Changes | None:
+def draw(subject: Subject, result: Comparison, tests: Sequence[PassRate]) -> Changes | None:
     """Draw the menu of baselines and how a test at rest stands against the chosen one. Return what has changed."""
+    test = result.experiment
     with st.container(horizontal=True, vertical_alignment="bottom", key="ev-baseline"):
-        chosen = None if result.experiment.live else _choose(result.experiment, tests, titles)
+        if test.live:
+            return None
+        alike = [
+            each
+            for each in (*tests, *pass_rates.baselines_of(subject.squad.id))
+            if each.test.id != test.id and each.test.simulated == test.simulated
+        ]
+        if going := [each.test for each in alike if each.design.aside and each.test.live]:
+            _wait_for(going[0], f"Testing an earlier version on {units.plural(going[0].total, 'case')}…")
+            return None
+        others = sorted(
+            (each for each in alike if not each.test.live), key=lambda each: -each.test.created_at
+        )
+        chosen = _choose(subject, test, others) if others else None
+        if not any(map(_can_be_default, others)):
+            _offer_previous(subject, result, len(others))
         return _verdict(result, chosen) if chosen else None
 
 
-def _choose(test: Experiment, tests: Sequence[PassRate], titles: Mapping[str, str]) -> str | None:
-    """Draw the menu, and return the baseline's id: at first that of the last whole test before this one."""
-    others = [
-        each
-        for each in tests
-        if each.test.id != test.id and each.test.simulated == test.simulated and not each.test.live
-    ]
-    if not others:
-        return None
-    earlier = (each.test.id for each in others if each.is_whole and each.test.created_at < test.created_at)
+def _can_be_default(rate: PassRate) -> bool:
+    return rate.is_whole or (rate.design.aside and rate.test.complete and rate.test.status == "done")
+
+
+def _choose(subject: Subject, test: Experiment, others: Sequence[PassRate]) -> str | None:
+    """Draw the menu, and return the baseline's id.
+
+    At first that is the last whole test before this one, or else one that was run to be a baseline.
+    """
+    fit = [each for each in others if _can_be_default(each)]
+    earlier = [each for each in fit if each.test.created_at < test.created_at]
+    defaults = (each.test.id for each in earlier or [each for each in fit if each.design.aside])
     chosen = pickers.select(
         "Baseline",
-        {_NONE: "None"} | {each.test.id: titles[each.test.id] for each in others},
+        {_NONE: "None"} | versions.titles(subject, others),
         key=f"evals.baseline.{test.id}",
         value=st.query_params.get("baseline"),
-        default=next(earlier, _NONE),
+        default=next(defaults, _NONE),
         on_change=lambda chosen: st.query_params.update(baseline=chosen),
         help="The test that this one is held to. A regression is a case that passed there, and now fails twice.",
-        width=330,
+        width=380,
     )
     return None if chosen == _NONE else chosen
+
+
+def _offer_previous(subject: Subject, result: Comparison, others: int) -> None:
+    """Draw the button that tests the version before, as `--baseline previous` does, if there is one."""
+    squad, test, keys = subject.squad, result.experiment, session.keys()
+    if test.status != "done" or result.design.variants[0].squad_version != squad.version:
+        return
+    try:
+        with baselines.earlier_squad("previous", squad, subject.entry.path) as earlier:
+            plan = testing.PlannedTest(squad, result.design, result.cases)
+            design = testing.baseline_design(earlier, "previous", plan, keys)
+    except InputError:
+        return
+    if design.simulated != test.simulated:
+        return
+    name = versions.version_name(earlier.version, versions.version_names(subject))
+    estimate = designer.estimate(design, result.cases, designer.planning_client(keys)).sentence
+    with st.container(horizontal=True, vertical_alignment="center"):
+        components.notice(
+            f"Test {name.lower()} to see what the change fixed and broke. {estimate}", title="No baseline."
+        )
+        if actions.button(
+            f"Test {name.lower()}", key="evals.previous", icon=":material/history:", state=(test.id, others)
+        ):
+            work = control.start(design, result.cases, max_cost=test.max_cost, keys=keys)
+            address.replace(squad=squad.id, test=test.id, baseline=work.id)
 
 
 def _verdict(result: Comparison, baseline_id: str) -> Changes | None:
@@ -59,8 +106,7 @@ def _verdict(result: Comparison, baseline_id: str) -> Changes | None:
     fixed = f"{units.plural(fixes, 'case')} that failed there now {'passes' if fixes == 1 else 'pass'}."
     said = " ".join([fixed] * bool(fixes) + [*tested.notes])
     if going := [test for test in pass_rates.second_runs(result.experiment) if test.live]:
-        components.notice(f"Running {units.plural(going[0].total, 'case')} once more…", "accent")
-        actions.fragment(_watch, run_every=_WATCH_SECONDS)(going[0].id)
+        _wait_for(going[0], f"Running {units.plural(going[0].total, 'case')} once more…")
     elif tested.doubtful:
         _offer_second_run(tested, said)
     elif tested.ok:
@@ -84,6 +130,11 @@ def _offer_second_run(tested: Tested, said: str) -> None:
             chosen = [result.cases[index] for index in doubtful]
             control.start(design, chosen, max_cost=test.max_cost, keys=session.keys())
             st.rerun()
+
+
+def _wait_for(test: Experiment, words: str) -> None:
+    components.notice(words, "accent")
+    actions.fragment(_watch, run_every=_WATCH_SECONDS)(test.id)
 
 
 def _watch(test_id: str) -> None:

@@ -20,10 +20,11 @@ from elroi.yamlio.writer import to_yaml
 
 Row = dict[str, str]
 
+_MOST_UNSCROLLED = 15
 _COLUMNS: dict[str, tuple[int, str]] = {
     "name": (170, "What reports call the case."),
-    "prompt": (320, "What the squad is asked."),
-    "expected": (230, "A good answer. Only the judge sees it."),
+    "prompt": (400, "What the squad is asked."),
+    "expected": (280, "A good answer. Only the judge sees it."),
     "criteria": (205, "What the judge should look for in this case."),
     "checks": (
         205,
@@ -66,6 +67,9 @@ def draw(subject: Subject) -> None:
             "Double-click a cell or press Enter to edit it, and click the last line to add a case. "
             "Only a prompt is needed. Esc, then Tab, leaves the table."
         )
+    # As first drawn, since a table whose columns change forgets its edits.
+    used = [column for column in _COLUMNS if column == "prompt" or any(row[column] for row in draft.shown)]
+    unused = [column for column in _COLUMNS if column not in used and not access.view_only()]
     table = st.data_editor(
         pd.DataFrame(draft.shown, columns=list(_COLUMNS), dtype="string"),
         column_config={
@@ -74,6 +78,8 @@ def draw(subject: Subject) -> None:
             )
             for column, (width, tip) in _COLUMNS.items()
         },
+        column_order=[*used, *unused],
+        height="content" if len(draft.shown) <= _MOST_UNSCROLLED else "auto",
         num_rows="fixed" if access.view_only() else "dynamic",
         disabled=access.view_only(),
         hide_index=True,

@@ -62,6 +62,7 @@ def _card(result: Comparison, trial: Trial, text: TrialText, change: str) -> Mar
     facts += [] if trial.score is None else [f"score {units.score(trial.score)}"]
     summary = tag(
         "summary",
+        elements.icon("chevron_right"),
         outcome_badge(trial.outcome),
         tag("b", title, title=title),
         change,
@@ -87,10 +88,11 @@ def _card(result: Comparison, trial: Trial, text: TrialText, change: str) -> Mar
         if text.feedback and text.feedback != reason
         else "",
     )
+    answered = tag("div", tag("h3", "Answer"), tag("div.ev-text", answer, tabindex=0))
     return tag(
         "details.ev-card",
         summary,
-        tag("div.ev-sides", tag("div", asked), tag("div", tag("h3", "Answer"), tag("div.ev-text", answer))),
+        tag("div.ev-sides", tag("div", asked), answered),
         tag("footer", tag("div", why), elements.button("Open the run", trial.run_id)),
         open=not passed,
         data_key=trial.run_id,

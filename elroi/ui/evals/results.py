@@ -8,7 +8,6 @@ import streamlit as st
 from elroi.analysis.labels import dotted
 from elroi.errors import NotFoundError
 from elroi.experiments import control, pass_rates
-from elroi.experiments.pass_rates import PassRate
 from elroi.experiments.regressions import Changes
 from elroi.experiments.reports.tables import failures as kinds_of_failure
 from elroi.experiments.result import Comparison
@@ -45,12 +44,11 @@ def draw(subject: Subject) -> None:
         table = versions.table_html(subject, rates, result.experiment.id)
         if chosen := live.html(table, key="evals.versions"):
             address.replace(squad=subject.squad.id, test=chosen)
-        titles = {each.test.id: _title(each) for each in tests}
-        _choose_test(subject, titles, result.experiment)
+        _choose_test(subject, versions.titles(subject, tests), result.experiment)
     with left:
         _header(subject, result)
         experiment_view.state(result)
-        changes = baseline.draw(result, tests, titles)
+        changes = baseline.draw(subject, result, tests)
         every = _LIVE_SECONDS + result.experiment.total / 2000 if result.experiment.live else None
         actions.fragment(partial(_outcome, subject, [result], changes), run_every=every)(result.experiment.id)
 
@@ -66,11 +64,6 @@ def _opened(subject: Subject, latest: Experiment) -> Comparison:
             if (result.experiment.kind, result.experiment.squad_id) == ("test", subject.squad.id):
                 return result
     return experiment_view.load(latest.id)
-
-
-def _title(rate: PassRate) -> str:
-    count = f"{rate.passed:,} of {rate.test.total:,} passed" if rate.test.complete else "unfinished"
-    return dotted(session.when(rate.test.created_at), count, rate.design.subset, rate.test.id[:8])
 
 
 def _choose_test(subject: Subject, titles: Mapping[str, str], opened: Experiment) -> None:
@@ -116,7 +109,7 @@ def _outcome(subject: Subject, unseen: list[Comparison], changes: Changes | None
     figures = [
         ("Pass rate", percent(summary.pass_rate), f"{summary.passed:,} of {summary.runs:,} passed"),
         ("Mean score", units.score(summary.mean_score), ""),
-        ("Median time", units.duration(summary.median_latency_ms), ""),
+        ("Median latency", units.duration(summary.median_latency_ms), ""),
         ("Cost", units.cost(summary.cost, simulated=simulated), grading),
     ]
     notices = [elements.notice(warning, "warn") for warning in result.warnings]

@@ -13,7 +13,7 @@ from elroi.squad.cases import Case, Columns, find_cases_file, read_cases
 from elroi.squad.library.lookup import Entry
 from elroi.squad.schema import Squad
 from elroi.text import excerpt
-from elroi.ui import components, pickers, session
+from elroi.ui import components, pickers, session, visitors
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,9 @@ class Subject:
 def choose_subject() -> Subject | None:
     """Draw the page's heading with the menu of squads. Return None, after saying why, where none can be used."""
     row = st.container(horizontal=True, vertical_alignment="center")
+    more = ", how each version does on them, and what people say" * visitors.may("owner")
     with row:
-        components.heading("Evals", "A squad's cases, how each version does on them, and what people say.")
+        components.heading("Evals", f"A squad's cases{more}.")
     return squad_menu(row, key="evals.squad", label_visibility="collapsed")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from elroi.analysis.labels import dotted
 from elroi.experiments.pass_rates import PassRate
 from elroi.render import elements
 from elroi.render.html import Markup, tag
@@ -22,6 +23,18 @@ def version_names(subject: Subject) -> dict[str, tuple[str, str]]:
 
 def version_name(version: str, names: dict[str, tuple[str, str]]) -> str:
     return names[version][0] if version in names else f"Version {version[:8]}"
+
+
+def titles(subject: Subject, rates: Sequence[PassRate]) -> dict[str, str]:
+    """Return what a menu calls each test, by its id."""
+    names = version_names(subject)
+
+    def title(rate: PassRate) -> str:
+        count = f"{rate.passed:,} of {rate.test.total:,} passed" if rate.test.complete else "unfinished"
+        when = session.when(rate.test.created_at)
+        return dotted(version_name(rate.version, names), count, when, rate.design.subset, rate.test.id[:8])
+
+    return {rate.test.id: title(rate) for rate in rates}
 
 
 def table_html(subject: Subject, rates: Sequence[PassRate], open_test: str) -> Markup:

@@ -127,7 +127,7 @@ def test_the_tab_shows_the_saving_and_every_choice_and_applies(server, app_test)
     press(app, "optimize.start")
     server.wait_until(lambda: not control.recent(Optimizing)[0].experiment.live)
     text = page_text(app.run())
-    assert all(words in text for words in ("80% less", "95% interval", "Worse", f"b={SMALL}"))
+    assert all(words in text for words in ("80% less", "95% interval", "Worse", f"b {SMALL}"))
 
     press(app, "optimize.apply")
     assert "The squad has these models" in page_text(app)

@@ -22,7 +22,7 @@ def test_a_tests_failures_are_explained_after_an_outage_and_a_resume(server, app
     squad_of(CHAIN, **{"cases.yaml": CASES})
     tested = elroi.test("squads/team")
     app = app_test("evals")
-    assert "Explain the failures: about 9 runs and 2 questions" in page_text(app)
+    assert "Diagnose: about 9 runs and 2 questions" in page_text(app)
 
     server.script(Fail(401))
     assert "resume the search" in ended(server, app, "diagnose.start")

@@ -1,5 +1,6 @@
 import re
 
+import elroi
 from elroi.experiments import queries
 from elroi.service import history
 from elroi.ui.evals import results
@@ -66,6 +67,36 @@ def test_a_case_that_passed_in_the_baseline_is_a_regression_once_it_has_failed_t
     assert "regression" not in page_text(app_test("evals", baseline="none")).lower()
     text = page_text(app_test("evals", test=good, baseline=bad))
     assert "No regression. 1 case that failed there now passes." in text
+
+
+def test_a_first_test_after_a_change_offers_to_test_the_version_before(app_test, crew):
+    file = write_team(cases=CASES) / "squad.yaml"
+    elroi.run(file, "Hello?")
+    file.write_text(file.read_text().replace("I am boss.", "I am boss. Be brief."))
+    crew.says(boss="It says 2014.")
+    app = app_test("evals")
+    assert "No baseline. Test version 1 to see" in ran(crew, app)
+    test = app.query_params["test"]
+
+    crew.says(boss="It says 2015.")
+    text = ran(crew, app, "evals.previous")
+
+    assert "No regression. 1 case that failed there now passes." in text
+    assert ("No baseline" in text, app.query_params["test"]) == (False, test)
+    assert "1 case that failed there now passes" in page_text(app_test("evals"))
+
+
+def test_a_baseline_that_the_command_ran_is_the_one_that_the_page_shows(app_test, crew):
+    file = write_team(cases=CASES) / "squad.yaml"
+    elroi.run(file, "Hello?")
+    file.write_text(file.read_text().replace("I am boss.", "I am boss. Be brief."))
+    elroi.test(file, baseline="previous")
+
+    app = app_test("evals")
+
+    assert "No regression." in page_text(app)
+    [menu] = [each for each in app.selectbox if each.label == "Baseline"]
+    assert [option.split(" · ")[0] for option in menu.options] == ["None", "Version 1"]
 
 
 def test_a_search_adds_its_button_and_findings_to_the_failures(app_test, crew, monkeypatch):

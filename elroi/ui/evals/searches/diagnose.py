@@ -1,4 +1,4 @@
-"""Diagnose in the app: Explain the failures on a test or an experiment, and the Diagnose tab of a run."""
+"""Diagnose in the app: its button on a test or an experiment, and its tab on a run."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -43,12 +43,12 @@ _SCRIPTED = (
 
 
 def explain_button(result: Comparison) -> None:
-    """Draw Explain the failures, with its options."""
+    """Draw Diagnose for the failures of a test or an experiment, with its options."""
     experiment = result.experiment
     if not visitors.may("owner"):
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", width="content"):
-        _start("Explain the failures", experiment.id, partial(plan_diagnosis, experiment.id))
+        _start("Diagnose", experiment.id, partial(plan_diagnosis, experiment.id))
 
 
 def findings(about: str) -> None:

@@ -148,18 +148,14 @@ def _offer_to_apply(squad: Squad, stored: Stored[ImproveResult]) -> None:
             "The squad has this change. Its history keeps the version before.", "good", "Applied."
         )
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        clicked = actions.button(
-            "Apply" if result.improved else "Apply without proof",
-            key="improve.apply",
-            state=(stored.id, squad.version),
-            type="primary" if result.improved else "secondary",
-            icon=":material/save:",
-        )
-        is_same = control.design_of(stored.id).variants[0].squad_version == squad.version
-        changed = "" if is_same else " The squad has changed since this search, so test it afterwards."
-        components.html(elements.muted(f"Saves a new version of the squad.{changed}"))
-    if clicked:
+    is_same = control.design_of(stored.id).variants[0].squad_version == squad.version
+    if panel.apply_button(
+        "Apply" if result.improved else "Apply without proof",
+        key="improve.apply",
+        state=(stored.id, squad.version),
+        remark="" if is_same else "The squad has changed since this search, so test it afterwards.",
+        type="primary" if result.improved else "secondary",
+    ):
         with components.error_boundary():
             apply_personas(result, squad)
             st.rerun()
@@ -169,7 +165,7 @@ def _card(squad: Squad, change: PersonaChange, proven: bool) -> Markup:
     badge = elements.badge("Proven", "good", "verified") if proven else elements.badge("Unproven", "warn")
     return tag(
         "section.ev-change",
-        tag("div.el-row", elements.agent(squad, change.agent), badge),
+        tag("div.el-row", tag("h2", elements.agent(squad, change.agent)), badge),
         elements.notice(change.warning, "warn") if change.warning else "",
         tag("div.el-change", text_diff_html(TextDiff("Persona", change.before, change.after), 6000)),
         tag("div.ev-flips", _cases("Fixes", change.fixes), _cases("Breaks", change.breaks)),

@@ -10,12 +10,20 @@ from elroi.experiments.searches import optimize
 from elroi.experiments.searches.control import Stored
 from elroi.experiments.searches.model_search import Verdict
 from elroi.experiments.searches.optimize import Optimizing
-from elroi.experiments.searches.optimize_result import COLUMNS, VERDICTS, OptimizeResult, percent, price
+from elroi.experiments.searches.optimize_result import (
+    COLUMNS,
+    VERDICTS,
+    OptimizeResult,
+    TriedChoice,
+    percent,
+    price,
+)
 from elroi.render import elements
-from elroi.render.html import tag
+from elroi.render.html import Content, tag
 from elroi.render.palette import TONES, Tone
+from elroi.squad.schema import Squad
 from elroi.text import units
-from elroi.ui import actions, charts, components, pickers, session
+from elroi.ui import charts, components, pickers, session
 from elroi.ui.evals.searches import Search, panel
 from elroi.ui.evals.subject import Subject
 
@@ -23,7 +31,6 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _KEPT: dict[str, Any] = {"persist_state": "session"}
-_ONE_LINE = "white-space:nowrap"
 _MARKS: dict[Verdict, tuple[Tone, str]] = {
     "present": ("neutral", "square"),
     "trying": ("neutral", "circle-open"),
@@ -58,7 +65,7 @@ def _setup(subject: Subject, last: Stored[OptimizeResult] | None) -> None:
             key=f"optimize.models.{squad.id}",
             default=earlier or [name for name in ("fast", "strong") if name in session.models().suggestions],
             accept_new_options=True,
-            placeholder="Choose, or type PROVIDER/MODEL",
+            placeholder="Choose, or type provider/model",
             **_KEPT,
         )
         drop = before.max_drop if before else optimize.DEFAULT_MAX_DROP
@@ -95,8 +102,9 @@ def _setup(subject: Subject, last: Stored[OptimizeResult] | None) -> None:
         components.notice(str(error), "warn")
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        look: dict[str, Any] = {"icon": ":material/savings:", "type": "secondary" if last else "primary"}
-        panel.start_button("Find the cheapest", plan, key="optimize.start", cap=cap, last=last, **look)
+        panel.start_button(
+            "Find the cheapest", plan, key="optimize.start", cap=cap, last=last, icon=":material/savings:"
+        )
     for remark in optimize.remarks_of(plan):
         components.notice(remark, "warn")
 
@@ -112,20 +120,22 @@ def _findings(subject: Subject, stored: Stored[OptimizeResult]) -> None:
         remark = "Bars are 95% intervals of the change. The dotted line is the allowed drop."
         components.html(elements.heading("Quality against cost", remark))
         charts.show(trade_off(result), key="optimize.figure", height=320)
-        rows = (
-            [
-                elements.badge(verdict, _MARKS[each.verdict][0]),
-                *(tag("span", c, style=_ONE_LINE) for c in cells),
-                label,
-            ]
-            for each in result.tried
-            for verdict, *cells, label in [each.row]
-        )
-        components.html(elements.heading("Every choice tried"))
+        rows = (_row(subject.squad, each) for each in result.tried)
+        remark = "In order, each against the present squad. The next choice builds on one that is kept."
+        components.html(elements.heading("Every choice tried", remark))
         components.html(
-            tag("div.cmp-table", elements.table(COLUMNS, rows)),
+            tag("div.cmp-table.ev-tried", elements.block_table(COLUMNS, rows)),
             map(elements.note, result.remarks),
         )
+
+
+def _row(squad: Squad, choice: TriedChoice) -> list[Content]:
+    verdict, *figures, label = choice.row
+    models = [
+        tag("div.ev-choice", elements.agent(squad, agent), tag("span", model))
+        for agent, model in choice.changes.items()
+    ]
+    return [elements.badge(verdict, _MARKS[choice.verdict][0]), *figures, models or label]
 
 
 def _choice(subject: Subject, result: OptimizeResult) -> None:
@@ -145,23 +155,16 @@ def _choice(subject: Subject, result: OptimizeResult) -> None:
         (elements.agent(squad, agent), was, result.changes.get(agent) or elements.muted("the same"))
         for agent, was in result.present.items()
     )
-    components.html(tag("div.cmp-table", elements.table(("Agent", "Was", "Cheapest"), rows)))
+    components.html(tag("div.cmp-table.ev-models", elements.block_table(("Agent", "Was", "Cheapest"), rows)))
     if optimize.is_applied(result, squad):
-        components.row(
-            elements.badge("Applied", "good", "check"), elements.muted("The squad has these models.")
+        components.notice(
+            "The squad has these models. Its history keeps the version before.", "good", "Applied."
         )
     elif optimize.is_outdated(result, squad):
         components.notice(
             "The squad has changed since this search. Search again to apply its models.", "warn"
         )
-    elif actions.button(
-        "Apply",
-        type="primary",
-        icon=":material/check:",
-        key="optimize.apply",
-        state=(result.id, squad.version),
-        help="Writes these models to the squad's file, as a new version.",
-    ):
+    elif panel.apply_button("Apply", key="optimize.apply", state=(result.id, squad.version)):
         optimize.apply_models(result, squad)
         st.rerun()
 

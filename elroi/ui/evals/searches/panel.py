@@ -39,13 +39,26 @@ def start_button(
 ) -> None:
     """Draw the button that starts a search, here or in `place`, and its estimate. `last` is the latest of its kind."""
     state = (plan.about, plan.design.variants[0].squad.id, last and last.id)
-    look = {"type": "primary", "disabled": bool(last and last.experiment.live), **look}
+    look = {
+        "type": "secondary" if last else "primary",
+        "disabled": bool(last and last.experiment.live),
+        **look,
+    }
     with place or nullcontext():
         clicked = actions.button(label, key=key, state=state, **look)
     components.html(elements.muted(plan.estimate(planning_client(session.keys()))), width="content")
     if clicked:
         control.start(plan, max_cost=cap, keys=session.keys())
         st.rerun()
+
+
+def apply_button(label: str, *, key: str, state: tuple[str, str], remark: str = "", **look: Any) -> bool:
+    """Draw the button that saves a search's findings to the squad, and return whether it was clicked."""
+    look = {"type": "primary", "icon": ":material/save:", **look}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        clicked = actions.button(label, key=key, state=state, **look)
+        components.html(elements.muted(f"Saves a new version of the squad. {remark}".strip()))
+    return clicked
 
 
 def draw(stored: Stored[R], findings: Callable[[Stored[R]], None]) -> None:
@@ -62,9 +75,10 @@ def _state(
     experiment, key = stored.experiment, f"search.{stored.search.kind}"
     if experiment.status != first.experiment.status:
         st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"ev-{key}"):
         if experiment.live:
-            bar = tag("div", tag("i", style=f"width:{stored.share_done or 0:.1%}"), role="progressbar")
+            done = tag("i", style=f"width:{stored.share_done or 0:.1%}")
+            bar = tag("div", done, role="progressbar", aria_label="The search's progress")
             facts = tag(
                 "div.cmp-progress", bar, tag("span", "Stopping…" if experiment.stopping else stored.progress)
             )
