@@ -5,9 +5,10 @@ loads Plotly's basic bundle, a quarter of that, which has scatter, bar and pie t
 """
 
 import json
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from starlette.requests import Request
@@ -24,6 +25,7 @@ LIBRARY_PATH = "assets/plotly.min.js"
 
 _LIBRARY = Path(__file__).parent / "assets" / "plotly.min.js"
 _STYLE = """
+.st-key-el-charts-drawn { display: none; }
 .el-chart { overflow: hidden; }
 .el-chart:not(.js-plotly-plot) { padding: 0.2rem 6px; font-weight: 700; }
 .el-chart.el-opens .nsewdrag { cursor: pointer; }
@@ -41,9 +43,6 @@ def show(figure: "Figure", *, key: str, height: int = 300) -> str | None:
     spec, title = figure.to_dict(), figure.layout.title.text or ""
     spec["layout"].pop("template", None)
     spec["layout"]["margin"] = {"l": 8, "r": 8, "t": 56 if title else 28, "b": 8}
-    mount = st.components.v2.component(
-        "elroi_chart", js=components.asset("assets/chart.js"), css=_STYLE, isolate_styles=False
-    )
     data = {
         # As text: Streamlit would import pandas to see whether a dict is a table.
         "figure": json.dumps(spec),
@@ -52,8 +51,23 @@ def show(figure: "Figure", *, key: str, height: int = 300) -> str | None:
         "height": height,
         "library": _library_address(),
     }
-    point = mount(key=key, data=data, height=height, on_point_change=lambda: None).get("point")
+    point = _component()(key=key, data=data, height=height, on_point_change=lambda: None).get("point")
     return point if isinstance(point, str) else None
+
+
+def are_drawn() -> bool:
+    """Return whether the charts in view have been drawn. Until then it is False, and the script then runs again."""
+    state = _component()(
+        key="el-charts-drawn", data={"library": _library_address()}, on_drawn_change=lambda: None
+    )
+    # With no browser there is nothing to wait for.
+    return bool(state.get("drawn")) or not st.context.url
+
+
+def _component() -> Callable[..., Any]:
+    return st.components.v2.component(
+        "elroi_chart", js=components.asset("assets/chart.js"), css=_STYLE, isolate_styles=False
+    )
 
 
 async def serve_library(request: Request) -> FileResponse:

@@ -63,7 +63,14 @@ function draw(root) {
 
 addEventListener("beforeprint", () => globalThis.Plotly && document.querySelectorAll(".el-chart").forEach(draw))
 
-export default function ({ data, parentElement, setTriggerValue }) {
+// A frame after the library is there, the charts in view have joined the queue.
+const drawnInView = address => load(address).catch(() => {}).then(nextFrame).then(() => queue)
+
+export default function ({ data, parentElement, setStateValue, setTriggerValue }) {
+  if (!data.figure) {
+    parentElement.reported ??= drawnInView(data.library).then(() => setStateValue("drawn", true))
+    return
+  }
   let root = parentElement.querySelector(":scope > .el-chart")
   if (!root) {
     root = parentElement.appendChild(document.createElement("div"))
