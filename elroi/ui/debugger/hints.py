@@ -12,6 +12,7 @@ _LOOKS: dict[HintKind, tuple[Tone, str]] = {
     "cut_off": ("bad", "content_cut"),
     "tool_error": ("bad", "build"),
     "unusable_reply": ("warn", "replay"),
+    "empty_search": ("warn", "search_off"),
     "unused_output": ("warn", "link_off"),
     "repeated_instruction": ("warn", "content_copy"),
     "slow_step": ("accent", "timer"),

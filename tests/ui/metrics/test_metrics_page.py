@@ -14,7 +14,7 @@ TWENTY = {"usage": (15, 5), "cached": 10}
 def figures(page):
     assert not page.exception
     charts = [each.proto for each in page.get("bidi_component") if each.proto.component_name == "elroi_chart"]
-    specs = [json.loads(json.loads(chart.json)["figure"]) for chart in charts]
+    specs = [json.loads(figure) for chart in charts if (figure := json.loads(chart.json).get("figure"))]
     return {
         spec["layout"]["title"]["text"]: {trace["name"]: trace for trace in spec["data"]} for spec in specs
     }
