@@ -1,11 +1,13 @@
 import json
+import threading
 
 import elroi
 from elroi.experiments.searches import control
 from elroi.experiments.searches.diagnose import Diagnosis
+from elroi.ui.evals.searches import panel
 from tests.experiments.searches.test_diagnose import CHAIN, squad_of, suspects, world
-from tests.support.browser import page_text, press, source_key
-from tests.support.loopback import Fail
+from tests.support.browser import button, page_text, press, source_key
+from tests.support.loopback import Fail, Say
 from tests.support.teams import run_team
 
 CASES = json.dumps([{"prompt": "<b>Go.</b>", "checks": [{"not_contains": "WRONG"}]}])
@@ -48,3 +50,27 @@ def test_an_accepted_run_is_diagnosed_by_what_it_should_have_said_and_by_its_own
     app = app_test("runs", run=run_id, tab="diagnose")
     assert "Confirmed" not in page_text(app)
     assert "diagnose.start" not in map(source_key, app.button)
+
+
+def test_a_diagnosis_that_ends_while_the_page_is_drawn_leaves_its_button_enabled(
+    server, app_test, monkeypatch
+):
+    world(server, suspects("b"), lambda name, request: name == "b")
+    run_id = run_team(squad_of(CHAIN)).run_id
+    app = app_test("runs", run=run_id, tab="diagnose")
+    app.text_area(key=f"diagnose.expected.{run_id}").set_value("It is right.")
+    go_on, latest = threading.Event(), panel.latest
+    server.script(Say("Late.", hold=go_on))
+    assert button(press(app, "diagnose.start"), "diagnose.start").disabled
+
+    def read_and_let_it_end(*arguments, **options):
+        stored = latest(*arguments, **options)
+        go_on.set()
+        server.wait_until(lambda: not control.recent(Diagnosis)[0].experiment.live)
+        return stored
+
+    monkeypatch.setattr(panel, "latest", read_and_let_it_end)
+    text = page_text(app.run())
+    # A search that is drawn as live is watched, and its end redraws the page.
+    is_watched = "search.diagnose.stop" in map(source_key, app.button)
+    assert button(app, "diagnose.start").disabled == is_watched, text

@@ -28,7 +28,7 @@ from elroi.ui.debugger.diff_view import text_diff_html
 from elroi.ui.evals.searches import Search, panel
 from elroi.ui.wording import in_the_app
 
-_ESTIMATE = "diagnose.estimate"
+_OFFER = "diagnose.offer"
 _MOST_IN_A_GROUP = 25
 _DIFF_CHARACTERS = 1500
 _BADGES: dict[str, tuple[str, Tone, str]] = {
@@ -55,7 +55,9 @@ def findings(about: str) -> None:
     """Draw the estimate of the button above, and the latest diagnosis of a run, a test or an experiment."""
     if not visitors.may("owner"):
         return
-    stored, estimate = panel.latest(Diagnosis, about=about), st.session_state.pop(_ESTIMATE, "")
+    # As the button read it: if the search ended in between, nothing would enable the button again.
+    offer = st.session_state.pop(f"{_OFFER}.{about}", None)
+    stored, estimate = offer or (panel.latest(Diagnosis, about=about), "")
     with st.container():
         if estimate and not (stored and stored.experiment.live):
             components.note(estimate)
@@ -123,7 +125,7 @@ def _start(
         words, refused = (to_estimate or plan)(model=model, keys=keys).estimate(planning_client(keys)), False
     except InputError as error:
         words, refused = in_the_app(str(error)), True
-    st.session_state[_ESTIMATE] = f"{label}: {words[:1].lower()}{words[1:]}"
+    st.session_state[f"{_OFFER}.{about}"] = last, f"{label}: {words[:1].lower()}{words[1:]}"
     with button:
         clicked = actions.button(
             label,
