@@ -67,9 +67,12 @@ def figures(trace: Trace) -> list[Stat]:
     ]
     if totals.estimated and not totals.tokens:
         tokens = unpriced = "not counted"
+    count = units.tokens(totals.tokens, totals.estimated)
+    if trace.live and not totals.tokens:
+        count, tokens = "–", "counted as calls end"
     return [
         *(judged if trace.orchestrated else ()),
-        Stat("Tokens", units.tokens(totals.tokens, totals.estimated), tokens),
+        Stat("Tokens", count, tokens),
         Stat("Calls", f"{totals.calls:,}", f"and {', '.join(calls)}" if calls else ""),
         Stat("Time", units.duration(labels.now(trace) if trace.live else trace.root.latency_ms or trace.t)),
         Stat("Cost", units.cost(totals.cost, simulated=trace.simulated), unpriced),

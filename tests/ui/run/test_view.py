@@ -108,6 +108,7 @@ def test_every_moment_of_a_run_can_be_drawn_and_all_text_stays_text(eventful):
     for length in range(1, len(log) + 1):
         trace = fold(log[:length])
         pieces = [view.request_html(trace), summary(trace), timeline(trace)]
+        assert ">0 in, 0 out" not in summary(trace)
         pieces += [
             draw(attempt) for attempt in trace.root.attempts[-1:] for draw in (plan.graph, plan.step_list)
         ]
