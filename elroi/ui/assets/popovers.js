@@ -37,7 +37,8 @@ function closeListOfPages(event) {
 }
 
 // A button that has acted is drawn anew or not at all, and the focus goes with it. Until the next key or click, it
-// is given to that button's new drawing, or else to the tab that is open.
+// is given to the nearest button with the same words, or else to the tab that is open. A form in a popover hands it
+// back to the popover's button.
 let keepingFocus
 
 function keepFocus(event) {
@@ -45,16 +46,22 @@ function keepFocus(event) {
   // A key that is held down must not press the new drawing too.
   if (pressed && event.repeat) return event.preventDefault()
   clearInterval(keepingFocus)
-  if (!pressed) return
+  const sendsForm = event.key === "Enter" && event.target.matches(`${POPOVER} input`)
+  const left = ((pressed || sendsForm) && event.target.closest(POPOVER) && openerOfPopover()) || pressed
+  if (!left) return
   const shown = selector => [...document.querySelectorAll(selector)].filter(each => each.checkVisibility())
-  const words = pressed.textContent
+  // An opener's arrow turns as its popover closes.
+  const wordsOf = button => (button.querySelector("p") ?? button).textContent
+  const top = button => button.getBoundingClientRect().top
+  const [words, was] = [wordsOf(left), top(left)]
   let looks = 0
   keepingFocus = setInterval(() => {
     const isIdle = document.querySelector('[data-test-script-state="notRunning"]')
     looks = isIdle && document.activeElement === document.body ? looks + 1 : 0
     if (looks < 3) return
-    const same = shown("button:enabled").filter(each => each.textContent === words)
-    const next = same.length === 1 ? same[0] : shown('[role="tab"][aria-selected="true"]').at(-1)
+    const same = shown("button:enabled").filter(each => wordsOf(each) === words)
+    same.sort((a, b) => Math.abs(top(a) - was) - Math.abs(top(b) - was))
+    const next = same[0] ?? shown('[role="tab"][aria-selected="true"]:not(.stColumn + .stColumn *)').at(-1)
     next?.focus({ preventScroll: true })
   }, 200)
 }

@@ -61,33 +61,32 @@ def plan_form(bench: Workbench, squad: Squad) -> None:
         components.blank("A plan gives steps to agents. Add one under Agents first.")
         return
     managers = {agent.id: f"The plan of {agent.name}" for agent in squad.agents if agent.is_manager}
-    with st.container(horizontal=True, vertical_alignment="center"):
-        holders = {_TOP: "The squad's own plan"} | managers
-        first = _TOP if squad.plan else squad.lead
-        whose = pickers.select(
-            "Whose plan", holders, default=first, key=bench.key("plan.of"), label_visibility="collapsed"
-        )
-        manager = None if whose == _TOP else squad.agent(whose)
-        # Offering the manager, or anyone above it, would offer a cycle.
-        free = (a for a in squad.agents if all(member.id != whose for member in squad.team(a.id)))
-        holder = manager or squad
-        plan = _Plan(
-            bench, manager.id if manager else None, holder.plan, {agent.id: agent.name for agent in free}
-        )
-        used = {step.agent for step in plan.steps}
-        unused = (
-            each for each in (*(manager.subagents if manager else ()), *plan.agents) if each not in used
-        )
-        if agent := next(unused, None) or next(reversed(plan.agents), None):
-            plan.action("Add step", "add", plan_edits.add_step, agent, icon=":material/add:")
+    holders = {_TOP: "The squad's own plan"} | managers
+    first = _TOP if squad.plan else squad.lead
+    whose = pickers.select(
+        "Whose plan", holders, default=first, key=bench.key("plan.of"), label_visibility="collapsed"
+    )
+    manager = None if whose == _TOP else squad.agent(whose)
+    # Offering the manager, or anyone above it, would offer a cycle.
+    free = (a for a in squad.agents if all(member.id != whose for member in squad.team(a.id)))
+    holder = manager or squad
+    plan = _Plan(
+        bench, manager.id if manager else None, holder.plan, {agent.id: agent.name for agent in free}
+    )
+    with st.container():
+        if not plan.steps:
+            who = f"{manager.name} plans each run anew" if manager else "The lead gets each prompt"
+            components.blank(f"There is no fixed plan here. {who}. Add a step, or freeze the plan of a run.")
+        for index in range(len(plan.steps)):
+            with st.container(border=True, gap="xsmall"):
+                _step_fields(plan, index)
+                _conditions(plan, index)
+    used = {step.agent for step in plan.steps}
+    unused = (each for each in (*(manager.subagents if manager else ()), *plan.agents) if each not in used)
+    if agent := next(unused, None) or next(reversed(plan.agents), None):
+        plan.action("Add step", "add", plan_edits.add_step, agent, icon=":material/add:")
     if not plan.steps:
-        who = f"{manager.name} plans each run anew" if manager else "The lead gets each prompt"
-        components.blank(f"There is no fixed plan here. {who}. Add a step, or freeze the plan of a run.")
         return
-    for index in range(len(plan.steps)):
-        with st.container(border=True, gap="xsmall"):
-            _step_fields(plan, index)
-            _conditions(plan, index)
     pickers.optional(
         "The answer comes from",
         [step.id for step in plan.steps],
