@@ -241,6 +241,6 @@ def design_warnings(design: Design, judge: str) -> list[str]:
     own = [variant.name for variant, each in zip(design.variants, writers, strict=True) if each]
     return [
         *design.notes,
-        f"The judge, {judge}, is also a contestant (in {units.listed(own)}), and models tend to favour "
+        f"The judge, {judge}, also writes answers (in {units.listed(own)}), and models tend to favour "
         "their own answers. Choose another judge.",
     ]

@@ -51,7 +51,7 @@ def figure(value: str, remark: str = "") -> Markup:
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[Content]]) -> Markup:
-    return tag("div.table", elements.table(map(figure, header), rows))
+    return tag("div.table", elements.block_table(header, rows, figure))
 
 
 def moment(at: float) -> str:

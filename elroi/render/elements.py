@@ -1,6 +1,6 @@
 """The small pieces of HTML that pages and exports are made of. `elements.css` styles them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -140,9 +140,11 @@ def stats(items: Iterable[Stat | tuple[str, str] | tuple[str, str, str]]) -> Mar
     return tag("dl.el-stats", cells)
 
 
-def block_table(header: Sequence[str], rows: Iterable[Iterable[Content]]) -> Markup:
+def block_table(
+    header: Sequence[str], rows: Iterable[Iterable[Content]], titled: Callable[[str], Content] = str
+) -> Markup:
     """A table whose rows become blocks on a phone, with each cell under its column's title."""
-    head = tag("thead", tag("tr", (tag("th", cell) for cell in header)))
+    head = tag("thead", tag("tr", (tag("th", titled(name)) for name in header)))
     lines = (
         tag("tr", (tag("td", cell, data_label=name) for name, cell in zip(header, row, strict=True)))
         for row in rows

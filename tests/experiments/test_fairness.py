@@ -133,7 +133,7 @@ def test_a_judge_that_is_a_contestant_is_warned_of_behind_any_alias(server):
 
     result = result_of(begin([fast, "openai/good"], 1, judge="fast"))
 
-    assert result.warnings[0].startswith(f"The judge, {fast}, is also a contestant (in {fast})")
+    assert result.warnings[0].startswith(f"The judge, {fast}, also writes answers (in {fast})")
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_the_form_shows_the_size_and_the_warning_and_refuses_a_cap_that_it_canno
     text = page_text(app.checkbox(key="compare.alone").check().run())
 
     assert "Lead alone Team boss=fast 3 variants × 3 cases × 1 trial = 9 runs, at roughly $" in text
-    assert "is also a contestant" in text
+    assert "also writes answers" in text
 
     app.selectbox(key="compare.judge").set_value(None)
     write_team()
