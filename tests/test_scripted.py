@@ -9,14 +9,16 @@ import elroi
 from elroi.experiments import queries
 from elroi.experiments.reports.exports import FORMATS
 from elroi.gateway.catalog import SCRIPTED_LABEL, SIMULATED_LABEL, answer_text, failure_label, unlabelled
-from elroi.service.history import list_runs
-from elroi.service.runs import load
+from elroi.service.control import stop
+from elroi.service.history import delete_runs, list_runs
+from elroi.service.runs import load, start
 from elroi.service.sharing import export_run
 from elroi.sharing.importing import import_bundle
 from elroi.store.database import open_database
 from elroi.trace.report import describe
 from tests import ROOT
 from tests.support.browser import page_text
+from tests.support.teams import wait_for
 
 
 @pytest.fixture
@@ -34,8 +36,6 @@ def desk(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("prompt", "scripted"), [("Hours?", True), ("Prices?", False)])
 def test_a_run_says_so_in_its_envelope_its_text_its_row_and_its_exports(desk, app_test, prompt, scripted):
-    from elroi.service.history import delete_runs
-
     envelope = elroi.run(desk, prompt)
     run_id, text = envelope.request_id, answer_text(envelope)
 
@@ -55,9 +55,22 @@ def test_a_run_says_so_in_its_envelope_its_text_its_row_and_its_exports(desk, ap
     assert [run.scripted for run in list_runs()] == [scripted]
 
 
-def test_a_test_marks_the_trials_that_are_scripted_and_keeps_that_when_their_runs_go(desk, app_test):
-    from elroi.service.history import delete_runs
+def test_a_reply_is_marked_while_it_streams_and_when_it_is_stopped_half_way(desk, app_test, monkeypatch):
+    monkeypatch.setenv("ELROI_SIMULATOR_PACE", "100")
+    handle = start(elroi.load_squad(desk), "Hours?")
+    wait_for(handle.id, lambda trace: any(call.request for call in trace.calls.values()))
+    assert "Running Simulated Scripted" in page_text(app_test("runs", run=handle.id))
+    stop(handle.id)
+    assert handle.wait(60).calls["c1"].raw is None
 
+    bare = export_run(handle.id, "json", contexts=False).data
+    assert b"I answer." not in bare
+    delete_runs([handle.id])
+    import_bundle(open_database(), bare, "bare.json")
+    assert [(run.status, run.scripted) for run in list_runs()] == [("cancelled", True)]
+
+
+def test_a_test_marks_the_trials_that_are_scripted_and_keeps_that_when_their_runs_go(desk, app_test):
     tested = elroi.test(desk)
     delete_runs([run.run_id for run in tested.runs])
 

@@ -31,7 +31,7 @@ def without_keys(log: Sequence[events.Event]) -> list[events.Event]:
 def without_contexts(log: Sequence[events.Event]) -> list[events.Event]:
     """Return a log with only the request, the plans, the replies, the verdicts and the figures."""
     received = not fold(log[:1]).orchestrated
-    kept = [_bare(event, received) for event in log if not isinstance(event, events.CallSent)]
+    kept = [_bare(event, received) for event in log if not _is_unscripted_request(event)]
     kept = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(kept, 1)]
     quoted = quoted_sentences(fold(log[:1]).squad.agents, _said(log))
     return _masked(kept, lambda field, text: unquoted(text, quoted) if field in _PROSE else text, LEFT_OUT)
@@ -62,6 +62,10 @@ def unquoted(text: str, quoted: Sequence[str]) -> str:
     return text
 
 
+def _is_unscripted_request(event: events.Event) -> bool:
+    return isinstance(event, events.CallSent) and event.body.get("scripted") is not True
+
+
 def _bare(event: events.Event, received: bool) -> events.Event:
     changes: dict[str, Any] = {}
     match event:
@@ -69,6 +73,8 @@ def _bare(event: events.Event, received: bool) -> events.Event:
             changes = {"spec": _bare_spec(event.spec)}
         case events.CallStarted():
             changes = {"segments": (), "fingerprint": ""}
+        case events.CallSent():
+            changes = {"body": {"scripted": True}}
         case events.StepOpened() if received:
             # Its instruction is a message of its context.
             changes = {"step": event.step.model_copy(update={"instruction": ""})}

@@ -130,7 +130,7 @@ class Call:
     @property
     def scripted(self) -> bool:
         """Whether the simulator took the reply from the squad's `simulated.yaml`."""
-        return bool(self.raw and self.raw.get("scripted")) and self.simulated
+        return any(sent and sent.get("scripted") for sent in (self.raw, self.request)) and self.simulated
 
     @property
     def latency_ms(self) -> float | None:

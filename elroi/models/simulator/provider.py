@@ -39,11 +39,12 @@ class Simulator:
 
 
 async def _simulate(request: ModelRequest, listener: Listener, pace: float) -> Reply:
-    listener.sending(_body(request))
     if request.images and not (request.brief and request.brief.kind in ("plan", "judge")):
         listener.warn("The simulator cannot see images. Set a provider's key to have a model look at them.")
     context = "\n".join((request.system, *(message.text for message in request.messages)))
     entry = _scripted(request, request.brief, context) if request.brief else None
+    # The request holds the mark too, for a reply that is still streaming or is stopped half way.
+    listener.sending(_body(request) | ({"scripted": True} if entry else {}))
     content = entry.reply if entry else generate_reply(request)
     calls = (call,) if entry and (call := _tool_call(entry, request)) else ()
 

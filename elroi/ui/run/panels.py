@@ -38,7 +38,8 @@ def draw(trace: Trace, markup: Markup, *, key: str, previewed: bool = False) -> 
 def shape(trace: Trace, params: Params) -> str:
     """A key that changes when more than panels must change, so that the page's script has to run again."""
     call = chosen_call(trace, params) if params.get("tab", "").lower() == "inspector" else None
-    return f"{trace.status} {call.key} {call.status} {call.request is not None}" if call else trace.status
+    heading = trace.status + " scripted" * trace.scripted
+    return f"{heading} {call.key} {call.status} {call.request is not None}" if call else heading
 
 
 def chosen_call(trace: Trace, params: Params) -> Call | None:
