@@ -5,6 +5,7 @@ just before a script changed them brings the old ones back, and Streamlit takes 
 request is stale: its click counts, but the session stays where the script put it.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ HOME = PAGES[0]
 
 _EMBEDDING = ("embed", "embed_options")
 _NOTHING = object()
+_REDRAW_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,17 @@ class Choice:
 
     value: Any = None
     _replaced: Any = _NOTHING
+    _replaced_at: float = 0.0
 
     def show(self, value: Any) -> None:
         if value != self.value:
-            self.value, self._replaced = value, self.value
+            self.value, self._replaced, self._replaced_at = value, self.value, time.monotonic()
 
     def take(self, sent: Any) -> bool:
         """Take a value from the browser, and return whether the user changed it."""
-        if sent == self.value or (sent == self._replaced and _position().is_stale):
+        # The address changes before the menus are drawn anew, so a click between the two has only them old.
+        is_between = time.monotonic() - self._replaced_at < _REDRAW_SECONDS and _has_click()
+        if sent == self.value or (sent == self._replaced and (_position().is_stale or is_between)):
             return False
         self.value, self._replaced = sent, _NOTHING
         return True
@@ -110,6 +115,13 @@ def following(page: str | None = None, *, is_callback: bool = False) -> Iterator
         position.is_followed = False
         if asked.page == position.address.page:
             position.note(_Address(position.next_page or asked.page, _query(context.query_string)))
+
+
+def _has_click() -> bool:
+    """Return whether the browser sent this request for a click on a button or on HTML."""
+    context = get_script_run_ctx()
+    widgets = context.session_state.get_widget_states() if context and st.context.url else ()
+    return any(each.trigger_value or each.json_trigger_value.startswith(("[{", "{")) for each in widgets)
 
 
 def _position() -> _Position:

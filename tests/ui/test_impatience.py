@@ -36,6 +36,20 @@ def quick_clicks(page, name):
     wait_for_idle(page)
 
 
+def click_before_redraw(page, name):
+    """A click, and another that is sent once the address has changed but the menus have not."""
+    wait_for_idle(page)
+    control(page, name).evaluate("""button => {
+      const push = history.pushState
+      history.pushState = (...given) => {
+        ;(history.pushState = push)(...given)
+        setTimeout(() => button.click())
+      }
+      button.click()
+    }""")
+    wait_for_idle(page)
+
+
 def late_click(page, name):
     wait_for_idle(page)
     click_again(control(page, name).element_handle())
@@ -96,11 +110,11 @@ def test_renames_survive_and_each_double_click_applies_once(desk_library, start_
     expect(page.get_by_role("dialog")).to_have_count(0)
 
     page.goto(f"{app.url}/squads")
-    for gesture, count in ((double_click, 2), (quick_clicks, 3), (late_click, 4)):
+    for gesture, count in ((double_click, 2), (click_before_redraw, 3), (quick_clicks, 4), (late_click, 5)):
         gesture(page, "Duplicate")
         expect(page).to_have_url(re.compile(f"squad=portaria{'-copy' * (count - 1)}(&|$)"))
         assert len(desk_library.entries()) == count
-    for gesture, count in ((double_click, 3), (quick_clicks, 2), (late_click, 1)):
+    for gesture, count in ((double_click, 4), (quick_clicks, 3), (late_click, 2)):
         gesture(page, "Delete")
         assert len(desk_library.entries()) == count
     control(page, "Form", "tab").click()
