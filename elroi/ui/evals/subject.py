@@ -47,9 +47,10 @@ class Subject:
 def choose_subject() -> Subject | None:
     """Draw the page's heading with the menu of squads. Return None, after saying why, where none can be used."""
     row = st.container(horizontal=True, vertical_alignment="center")
-    more = ", how each version does on them, and what people say" * visitors.may("owner")
+    is_owner = visitors.may("owner")
+    more = "how each version does on them, and what people say" if is_owner else "and what each one expects"
     with row:
-        components.heading("Evals", f"A squad's cases{more}.")
+        components.heading("Evals", f"A squad's cases, {more}.")
     return squad_menu(row, key="evals.squad", label_visibility="collapsed")
 
 

@@ -110,5 +110,5 @@ def table(trend: Trend, *, simulated: bool) -> None:
         for (of, model), sums in sorted(trend.tallies.items(), key=lambda item: item[0])
         if of == version
     ]
-    means = ["Mean first score", "Mean score", "Mean tokens", "Mean time", "Mean cost"]
+    means = ["Mean first score", "Mean score", "Mean tokens", "Mean latency", "Mean cost"]
     tables.table(["Version", "Lead's model"], ["Runs", "Accepted", *means], rows)

@@ -64,6 +64,7 @@ def findings(about: str) -> None:
     if stored:
         components.style("debugger/debugger.css")
         components.style("evals/searches/diagnose.css")
+        components.html(elements.heading("Diagnosis"))
         panel.draw(stored, _findings)
 
 
