@@ -17,6 +17,7 @@ from elroi.ui import access, actions, pickers, session
 from elroi.ui.run import address
 
 PROBLEM = "compare.problem"
+_JUDGING_PROBLEM = "compare.judging_problem"
 _order = partial(actions.apply_and_redraw, key=PROBLEM)
 
 
@@ -143,7 +144,9 @@ def _judge_again(result: Comparison) -> None:
                     keys=session.keys(),
                 ).judge
 
-            _order(rejudge)
+            actions.apply_and_redraw(rejudge, key=_JUDGING_PROBLEM)
+        # The open popover covers the place of the page's other refusals.
+        actions.show_refusal(_JUDGING_PROBLEM)
 
 
 def _present_cases(experiment: Experiment) -> list[Case]:
