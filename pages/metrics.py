@@ -6,6 +6,7 @@ from elroi.ui.metrics import sections
 def below_first_charts(view: sections.View) -> None:
     """These wait for the first charts, since the browser would put them first."""
     if charts.are_drawn():
+        sections.spent_by_run(view)
         sections.by_people(view)
         sections.by_step(view)
         sections.by_agent(view)
@@ -17,5 +18,5 @@ def below_first_charts(view: sections.View) -> None:
 with shell.page("Metrics", "Quality, attempts, tokens, time and cost."):
     if view := sections.filtered():
         sections.totals(view)
-        sections.by_run(view)
+        sections.first_charts(view)
         below_first_charts(view)

@@ -95,7 +95,7 @@ def totals(view: View) -> None:
         components.html(tag("p.el-note.el-tucked", " ".join(notes)))
 
 
-def by_run(view: View) -> None:
+def first_charts(view: View) -> None:
     report, points = view.report, view.report.points
     thinned = (
         f"Thinned out: one run in {points.every:,} is drawn ({len(points.runs)} of {report.counted:,}); "
@@ -105,13 +105,13 @@ def by_run(view: View) -> None:
         "Runs", f"{thinned * (points.every > 1)}Oldest first. Click a point or a bar to open its run."
     )
     each = RunCharts(points.runs)
-    shown = [
-        each.quality(),
-        each.attempts(),
-        each.tokens(),
-        sum_charts.tokens_by_agent(report, view.agent_styles),
-    ]
-    drawing.grid([*shown, each.latency(), each.cost()], simulated=view.simulated)
+    drawing.grid([each.quality(), each.attempts()], simulated=view.simulated)
+
+
+def spent_by_run(view: View) -> None:
+    each = RunCharts(view.report.points.runs)
+    by_agent = sum_charts.tokens_by_agent(view.report, view.agent_styles)
+    drawing.grid([each.tokens(), by_agent, each.latency(), each.cost()], simulated=view.simulated)
 
 
 def by_people(view: View) -> None:
