@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import FileResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from elroi.render.palette import SERIES
 from elroi.text import excerpt, printable
@@ -73,6 +75,22 @@ def _component() -> Callable[..., Any]:
 async def serve_library(request: Request) -> FileResponse:
     headers = {"Cache-Control": "private, immutable, max-age=31536000"}
     return FileResponse(_LIBRARY, media_type="text/javascript", headers=headers)
+
+
+def preloading(app: ASGIApp) -> ASGIApp:
+    """Middleware: a browser that opens Metrics fetches Plotly while Streamlit's own script is still starting."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_link(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append(
+                    "Link", f"<{_library_address()}>; rel=preload; as=script"
+                )
+            await send(message)
+
+        await app(scope, receive, send_with_link if scope.get("path", "").endswith("/metrics") else send)
+
+    return serve
 
 
 @cache

@@ -40,7 +40,7 @@ def launch(host: str, port: int) -> None:
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(SignInMiddleware)]
+    return [Middleware(SignInMiddleware), Middleware(charts.preloading)]
 
 
 def routes() -> list[BaseRoute]:

@@ -4,6 +4,8 @@ from urllib.parse import urlencode
 
 import pytest
 from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 from starlette.testclient import TestClient
 from streamlit.testing.v1 import AppTest
 
@@ -80,3 +82,12 @@ def test_the_feed_sends_what_changed_and_says_when_the_page_is_stale(server):
 
     with client.websocket_connect("/feed/run?run=unknown") as socket:
         assert socket.receive_json() == {"panels": {}, "stale": True}
+
+
+def test_metrics_alone_has_the_browser_preload_plotly():
+    pages = [Route("/{page}", lambda _: PlainTextResponse("The app"))]
+    app = Starlette(routes=[*app_server.routes(), *pages], middleware=app_server.middleware())
+    client = TestClient(app, base_url="http://localhost:8501")
+
+    assert not client.get("/runs").links
+    assert "plotly.js" in client.get(client.get("/metrics").links["preload"]["url"]).text
