@@ -68,7 +68,7 @@ const drawnInView = address => load(address).catch(() => {}).then(nextFrame).the
 
 export default function ({ data, parentElement, setStateValue, setTriggerValue }) {
   if (!data.figure) {
-    parentElement.reported ??= drawnInView(data.library).then(() => setStateValue("drawn", true))
+    parentElement.reported ??= drawnInView(data.library).then(() => parentElement.isConnected && setStateValue("drawn", true))
     return
   }
   let root = parentElement.querySelector(":scope > .el-chart")

@@ -110,7 +110,7 @@ async function click(root, target) {
     root.markup = null
   }
   const previewed = noPreview === undefined && Promise.race([preview(root, action, id), after(PREVIEW_MS)])
-  root.sent = Promise.all([root.sent, previewed]).then(() => root.send(action, id))
+  root.sent = Promise.all([root.sent, previewed]).then(() => root.isConnected && root.send(action, id))
   await after(ANSWER_MS)
   if (root.awaited === id) showDrawn(root)
 }

@@ -42,7 +42,7 @@ _SCRIPTED = (
 )
 
 
-def explain_button(result: Comparison) -> None:
+def diagnose_button(result: Comparison) -> None:
     """Draw Diagnose for the failures of a test or an experiment, with its options."""
     experiment = result.experiment
     if not visitors.may("owner"):
@@ -75,7 +75,7 @@ def of_experiment(result: Comparison) -> None:
         with components.error_boundary():
             with st.container(horizontal=True, vertical_alignment="center"):
                 components.html(elements.heading(units.plural(failed, "failure")))
-                explain_button(result)
+                diagnose_button(result)
             findings(result.experiment.id)
 
 
@@ -216,6 +216,6 @@ def _diff(title: str, before: str, after: str) -> Content:
 SEARCH = Search(
     "Diagnose",
     order=1,
-    action=lambda subject, result: explain_button(result),
+    action=lambda subject, result: diagnose_button(result),
     findings=lambda subject, result: findings(result.experiment.id),
 )
