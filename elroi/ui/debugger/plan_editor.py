@@ -124,7 +124,7 @@ def draw(hold: Hold) -> str:
             height=460 if len(draft.steps) > _ROWS_IN_VIEW else "content", border=False, gap="xsmall"
         ):
             for column, name in zip(
-                st.columns(draft.widths), ("Step", "Agent", "Instruction", "Needs"), strict=False
+                st.columns(draft.widths), ("Step", "Agent", "Instruction", "Waits for"), strict=False
             ):
                 column.caption(name)
             for step in draft.steps:
@@ -173,7 +173,7 @@ def _row(draft: _Draft, step: PlanStep) -> None:
     with needs:
         others = [other.id for other in draft.steps if other.id != step.id]
         key = draft.key(step, "depends_on")
-        pickers.several(f"Steps that {name} needs", others, key=key, placeholder="Nothing", **editing)
+        pickers.several(f"Steps that {name} waits for", others, key=key, placeholder="Nothing", **editing)
     with remove:
         actions.button(
             f"Remove {name}",

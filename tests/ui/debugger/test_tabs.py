@@ -159,11 +159,11 @@ def test_a_plan_is_rewired_and_an_invalid_one_is_not_run(app_test, crew):
     run_id = run_team(make_squad(), breakpoints=Breakpoints(plan=True)).run_id
     page = app_test("runs", run=run_id)
 
-    named(page.multiselect, "Steps that s1 needs").set_value(["s3"]).run()
+    named(page.multiselect, "Steps that s1 waits for").set_value(["s3"]).run()
     assert "It was not run. The dependencies form a cycle" in page_text(press(page, "paused.continue"))
     assert (load(run_id).status, load(run_id).edited) == ("paused", False)
 
-    named(page.multiselect, "Steps that s1 needs").set_value([]).run()
+    named(page.multiselect, "Steps that s1 waits for").set_value([]).run()
     named(page.button, "Remove s2").click().run()
     assert "has no instruction" in page_text(press(page, "plan.add"))
     named(page.selectbox, "Agent of s4").set_value("d")
