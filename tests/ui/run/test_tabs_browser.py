@@ -47,7 +47,7 @@ def test_ticks_tabs_and_steps_show_at_once_and_the_address_follows(crew, start_a
     expect(page.locator('.el-call[aria-current="true"]')).to_be_focused()
     page.wait_for_function("held.length == 1")
     page.get_by_role("tab", name="Context and reply").press("ArrowRight")
-    expect(page.locator(".el-json")).to_contain_text("Two.")
+    expect(page.locator(".el-raw")).to_contain_text("Two.")
 
     # The answer to the first click does not take the second back.
     page.wait_for_function("held.length == 2")
